@@ -1,0 +1,83 @@
+"""Read-only questions to git."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from ratchet_tasks.system.errors import Unavailable
+
+# What `git rev-parse --local-env-vars` lists, and the variables that hooks get beside those.
+_REPOSITORY_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("ALTERNATE_OBJECT_DIRECTORIES", "COMMON_DIR", "CONFIG", "DIR", "GRAFT_FILE", "IMPLICIT_WORK_TREE"),
+        *("INDEX_FILE", "INTERNAL_SUPER_PREFIX", "NAMESPACE", "NO_REPLACE_OBJECTS", "OBJECT_DIRECTORY"),
+        *("PREFIX", "QUARANTINE_PATH", "REPLACE_REF_BASE", "SHALLOW_FILE", "WORK_TREE"),
+    )
+)
+
+
+def without_repository(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def ask(folder: str | Path, *arguments: str) -> bytes | None:
+    """Git's stdout, or None when it says no or isn't installed."""
+    try:
+        done = subprocess.run(
+            # Without the flag, `git status` rewrites the user's index.
+            ["git", "--no-optional-locks", *arguments],
+            cwd=folder,
+            env=without_repository(os.environ),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except OSError:
+        return None
+    return done.stdout if done.returncode == 0 else None
+
+
+def head(folder: Path) -> tuple[str | None, bool | None]:
+    """The commit that is checked out, and whether the tree differs from it."""
+    status = ask(folder, "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
+    if status is None:
+        return None, None
+    lines = status.decode(errors="replace").splitlines()
+    commit = next(line.split()[2] for line in lines if line.startswith("# branch.oid"))
+    return None if commit == "(initial)" else commit, any(not line.startswith("#") for line in lines)
+
+
+def resolve(folder: Path, ref: str) -> str | None:
+    commit = ask(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return commit.decode().strip() if commit else None
+
+
+def read_file(folder: Path, commit: str, path: str) -> bytes | None:
+    """The file as of the commit, or None when the commit has no such file."""
+    listed = ask(folder, "ls-tree", "--end-of-options", commit, path)
+    content = ask(folder, "cat-file", "blob", f"{commit}:./{path}") if listed else b""
+    if listed is None or content is None:
+        raise Unavailable(f"git can't read {path} at commit {commit}. Fetch that commit.")
+    return content if listed else None
+
+
+def unignored_files(folder: Path) -> list[str]:
+    """Tracked and untracked files below the folder, less what git ignores. Needs no repository."""
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    names = ask(folder, *listing)
+    if not names:
+        with tempfile.TemporaryDirectory(prefix="ratchet-git-") as empty:
+            ask(empty, "init", "--quiet", "--bare", "--template=")
+            names = ask(folder, f"--git-dir={empty}", "--work-tree=.", *listing)
+    if names is None:
+        raise Unavailable(f"git can't list the files of {folder}. Install git, which knows what to ignore.")
+    files = []
+    for name in sorted({os.fsdecode(name).rstrip("/") for name in names.split(b"\0") if name}):
+        path = os.path.join(folder, name)
+        if os.path.islink(path) or os.path.isfile(path):
+            files.append(name)
+        elif os.path.exists(os.path.join(path, ".git")):
+            files += [f"{name}/{inner}" for inner in unignored_files(Path(path))]
+    return files

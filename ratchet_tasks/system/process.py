@@ -1,0 +1,270 @@
+"""Running commands with a time limit, their output kept, and nothing left behind."""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from ratchet_tasks.system.cancel import Cancel
+from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.output import Output
+from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.strays import GRACE_SECONDS, STRAYS, Owner
+from ratchet_tasks.system.text import duration
+
+OUTPUT_LIMIT = 2 << 30
+_TICK_SECONDS = 0.05
+# A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is ordinary plumbing.
+_FATAL_STATUSES = {
+    128 + signal.Signals[f"SIG{name}"]
+    for name in ("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "SEGV", "TERM", "XCPU")
+}
+
+
+@dataclass(slots=True)
+class Finished:
+    code: int
+    stdout: Output
+    stderr: Output
+    overrun: str = ""
+    left_running: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.overrun
+
+    @property
+    def cut_short(self) -> bool:
+        return bool(self.overrun) or self.code < 0 or self.code in _FATAL_STATUSES
+
+    @property
+    def status(self) -> str:
+        if self.overrun:
+            return self.overrun
+        if self.code < 0:
+            return f"killed by signal {-self.code} ({signal.strsignal(-self.code)})"
+        killed = f" ({signal.strsignal(self.code - 128)})" if self.code in _FATAL_STATUSES else ""
+        return f"exit {self.code}{killed}"
+
+    def summary(self) -> str:
+        """The exit status and the end of both streams."""
+        tails = {"stdout": self.stdout.tail(), "stderr": self.stderr.tail()}
+        return "\n".join([self.status, *(f"{name}:\n{tail}" for name, tail in tails.items() if tail)])
+
+
+class Process:
+    """A command in a session of its own. It prints to pipes, which `> /dev/stderr` can't truncate."""
+
+    def __init__(
+        self, runner: "Runner", argv: list[str], cwd: str, env: Mapping[str, str], stdin: int
+    ) -> None:
+        self._cancel = runner.cancel
+        self._owner = owner = Owner(runner.marker, cwd)
+        self.stdout = Output(runner.folder, runner.secrets)
+        self.stderr = Output(runner.folder, runner.secrets)
+        self._pipes: dict[int, Output] = {}
+        self._exit_fd: int | None = None
+        self._poller = select.poll()
+        write_ends = []
+        STRAYS.enter(owner)
+        try:
+            for output in (self.stdout, self.stderr):
+                read_end, write_end = os.pipe()
+                write_ends.append(write_end)
+                self._pipes[read_end] = output
+                self._poller.register(read_end, select.POLLIN)
+            self._child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**env, "PWD": cwd, owner.marker: owner.value},
+                stdin=stdin,
+                stdout=write_ends[0],
+                stderr=write_ends[1],
+                start_new_session=True,
+            )
+        except BaseException:
+            self.release()
+            raise
+        finally:
+            for write_end in write_ends:
+                os.close(write_end)
+        owner.pid = self._child.pid
+        # Only Linux has a descriptor that signals an exit. Without one, `wait` looks more often.
+        with suppress(AttributeError, OSError):
+            self._exit_fd = os.pidfd_open(self._child.pid)
+            self._poller.register(self._exit_fd, select.POLLIN)
+
+    @property
+    def code(self) -> int | None:
+        return self._child.poll()
+
+    def wait(self, deadline: float, give_up: Callable[[], object]) -> None:
+        next_reaping = time.monotonic() + _TICK_SECONDS
+        while True:
+            self._pump(_TICK_SECONDS if self._exit_fd is not None else 0.002)
+            now = time.monotonic()
+            if self.code is not None or now >= deadline or give_up():
+                return
+            if now >= next_reaping:
+                next_reaping = now + _TICK_SECONDS
+                STRAYS.reap()
+
+    def flooded(self) -> bool:
+        return max(self.stdout.size, self.stderr.size) > OUTPUT_LIMIT
+
+    def stop(self) -> None:
+        """End the shell if it still runs, and read what is waiting in the pipes."""
+        try:
+            if self.code is None:
+                self._signal(signal.SIGTERM)
+                self.wait(time.monotonic() + GRACE_SECONDS, lambda: self._cancel.urgent)
+        finally:
+            if self.code is None:
+                self._signal(signal.SIGKILL)
+                self._child.wait()
+        if self._pipes:
+            self._pump(0)
+
+    def left_running(self) -> bool:
+        return STRAYS.left_by(self._owner)
+
+    def drain(self, until: threading.Event, *, keep: bool) -> None:
+        """Read on, so that a process in the background never blocks on a full pipe."""
+        while self._pipes and not until.is_set():
+            try:
+                self._pump(_TICK_SECONDS, keep=keep and not self.flooded())
+            except OSError:
+                keep = False
+
+    def detach_exit_watch(self) -> None:
+        if self._exit_fd is not None:
+            self._forget(self._exit_fd)
+            self._exit_fd = None
+
+    def release(self) -> None:
+        """End everything that the command started."""
+        STRAYS.end(self._owner, lambda: self._cancel.urgent)
+        self.detach_exit_watch()
+        for fd in list(self._pipes):
+            self._forget(fd)
+
+    def _pump(self, seconds: float, *, keep: bool = True) -> None:
+        for fd, events in self._poller.poll(seconds * 1000):
+            if fd not in self._pipes:
+                continue
+            data = os.read(fd, 1 << 17) if events & select.POLLIN else b""
+            if not data:
+                self._forget(fd)
+            elif keep:
+                self._pipes[fd].append(data)
+
+    def _forget(self, fd: int) -> None:
+        self._poller.unregister(fd)
+        self._pipes.pop(fd, None)
+        os.close(fd)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, number)
+
+
+class Runner:
+    """Starts the commands of one run. `marker` names the variable that they can be found by."""
+
+    def __init__(self, folder: str, marker: str, secrets: Secrets, cancel: Cancel) -> None:
+        self.folder = folder
+        self.marker = marker
+        self.secrets = secrets
+        self.cancel = cancel
+        self._bash = shutil.which("bash")
+        self._lingering = ExitStack()
+        self._nothing = os.open(os.devnull, os.O_RDONLY)
+        STRAYS.watch()
+
+    def close(self) -> None:
+        self._lingering.close()
+        os.close(self._nothing)
+        STRAYS.unwatch()
+
+    def run(
+        self,
+        command: str | list[str],
+        cwd: str,
+        env: Mapping[str, str],
+        timeout_ms: int,
+        *,
+        stdin: bytes | None = None,
+        linger: bool = False,
+    ) -> Finished:
+        """With `linger`, what a successful command leaves running lives until `close`."""
+        process = self._start(command, cwd, env, stdin)
+        lingers = False
+        try:
+            try:
+                process.wait(
+                    time.monotonic() + timeout_ms / 1000, lambda: self.cancel.signal or process.flooded()
+                )
+                unfinished = process.code is None
+            finally:
+                process.stop()
+            overrun = ""
+            if unfinished or process.code:
+                # A supervisor may signal every process at once, and that death is no verdict.
+                self.cancel.check()
+            if process.flooded():
+                overrun = f"printed more than the limit of {OUTPUT_LIMIT >> 30} GiB"
+            elif unfinished:
+                overrun = f"timed out after {duration(timeout_ms)}"
+            lingers = linger and not overrun and process.code == 0 and process.left_running()
+            return Finished(process.code or 0, process.stdout, process.stderr, overrun, lingers)
+        finally:
+            if lingers:
+                self._lingering.enter_context(_in_background(process, keep_output=False))
+            else:
+                process.release()
+
+    @contextmanager
+    def serve(self, command: str, cwd: str, env: Mapping[str, str]) -> Iterator[Process]:
+        """Keep a command running for the length of the block."""
+        process = self._start(command, cwd, env, None)
+        with _in_background(process, keep_output=True):
+            yield process
+
+    def _start(
+        self, command: str | list[str], cwd: str, env: Mapping[str, str], stdin: bytes | None
+    ) -> Process:
+        self.cancel.check()
+        if isinstance(command, str):
+            if self._bash is None:
+                raise Unavailable("bash is not on PATH. Install it; every command runs under `bash -c`.")
+            command = [self._bash, "-c", command]
+        if stdin is None:
+            return Process(self, command, cwd, env, self._nothing)
+        with tempfile.TemporaryFile(dir=self.folder) as file:
+            file.write(stdin)
+            file.seek(0)
+            return Process(self, command, cwd, env, file.fileno())
+
+
+@contextmanager
+def _in_background(process: Process, *, keep_output: bool) -> Iterator[None]:
+    done = threading.Event()
+    process.detach_exit_watch()
+    reader = threading.Thread(target=process.drain, args=(done,), kwargs={"keep": keep_output}, daemon=True)
+    reader.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reader.join()
+        try:
+            process.stop()
+        finally:
+            process.release()
