@@ -1,0 +1,1 @@
+"""Pure: the stored shapes, and the rules that turn outcomes into a status."""

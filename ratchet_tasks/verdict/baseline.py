@@ -1,0 +1,102 @@
+"""The baseline: the part of a promoted run that later runs are compared with."""
+
+import math
+
+from ratchet_tasks.verdict.outcome import Outcome, Verdict
+from ratchet_tasks.verdict.run import FORMAT_VERSION, CaseRecord, Run
+from ratchet_tasks.verdict.shape import Shape
+
+SHORTEST_SECONDS = 0.05
+_NOISE_SECONDS = 0.2
+_NOISE_RATIO = 1.5
+
+
+class BaselineCase(Shape):
+    id: str
+    verdict: Verdict
+    kind: str | None = None
+    manual: bool = False
+    tags: list[str] | None = None
+    clauses: int = 0
+    exit_code: int | None = None
+    seconds: float | None = None
+    scenario_hash: str | None = None
+    binding_hash: str | None = None
+    setup_hash: str | None = None
+
+
+class Baseline(Shape):
+    format_version: int
+    run_id: str
+    cases: list[BaselineCase]
+    config_hash: str | None = None
+    manifest_hash: str | None = None
+
+
+class Unreadable(Shape):
+    """A baseline was promoted, but can't be read."""
+
+    message: str
+
+
+Reference = Baseline | Unreadable | None
+
+
+def condense(run: Run, previous: Baseline | None = None) -> Baseline:
+    """Durations stay those of `previous` where they barely moved, to keep a promotion's diff small."""
+    earlier = {case.id: case.seconds for case in previous.cases} if previous else {}
+    cases = [_condense_case(case, run, earlier.get(case.id)) for case in run.cases]
+    cases.sort(key=lambda case: case.id)
+    return Baseline(FORMAT_VERSION, run.run_id, cases, run.config_hash, run.manifest_hash)
+
+
+def in_scope(baseline: Baseline, run: Run) -> list[BaselineCase]:
+    """The baseline's cases that the run has, or would have if they still existed."""
+    present = {case.id for case in run.cases}
+    covers = run.scope.matcher()
+    return [c for c in baseline.cases if c.id in present or (run.shard is None and covers(c.id, c.tags))]
+
+
+def _condense_case(case: CaseRecord, run: Run, earlier_seconds: float | None) -> BaselineCase:
+    outcome = run.outcome(case.id)
+    manual = outcome.source == "manual"
+    exit_code = outcome.exit_code
+    if run.format_version == 0 and outcome.verdict == "pass" and not manual:
+        # The TypeScript tool passed no check that exited otherwise.
+        exit_code = 0
+    return BaselineCase(
+        id=case.id,
+        verdict=outcome.verdict,
+        kind=case.binding_kind,
+        manual=manual,
+        tags=case.tags,
+        clauses=_count_clauses(case, outcome) if case.clause_count is None else case.clause_count,
+        exit_code=exit_code,
+        seconds=_coarse(outcome.duration_ms, earlier_seconds),
+        scenario_hash=case.scenario_hash,
+        binding_hash=case.binding_hash,
+        setup_hash=outcome.setup_hash,
+    )
+
+
+def _count_clauses(case: CaseRecord, outcome: Outcome) -> int:
+    """For a run of the TypeScript tool, which reads English keywords only."""
+    if case.binding_kind == "llm-judge" and outcome.rubric:
+        return len(outcome.rubric)
+    total, under_then = 0, False
+    for step in case.steps:
+        under_then = step.keyword == "Then" or (under_then and step.keyword not in ("Given", "When"))
+        total += under_then
+    return total
+
+
+def _coarse(milliseconds: int | None, earlier: float | None) -> float | None:
+    if milliseconds is None:
+        return earlier
+    seconds = max(milliseconds / 1000, SHORTEST_SECONDS)
+    if earlier is not None:
+        low, high = sorted((seconds, earlier))
+        if high - low < _NOISE_SECONDS or high < low * _NOISE_RATIO:
+            return earlier
+    ten_steps_a_decade = 10 ** (round(math.log10(seconds) * 10) / 10)
+    return float(f"{ten_steps_a_decade:.2g}")

@@ -1,0 +1,39 @@
+"""A run beside its baseline."""
+
+from ratchet_tasks.verdict.baseline import Baseline, in_scope
+from ratchet_tasks.verdict.run import Run
+from ratchet_tasks.verdict.shape import Shape
+
+
+class Diff(Shape, omit_defaults=False):
+    baseline_run_id: str | None = None
+    regressions: list[str] = []
+    new_cases: list[str] = []
+    retired_cases: list[str] = []
+    skipped_regressions: list[str] = []
+    changed_cases: list[str] = []
+    fixed_cases: list[str] = []
+
+
+def compare(run: Run, baseline: Baseline) -> Diff:
+    before = {case.id: case for case in in_scope(baseline, run)}
+    diff = Diff(baseline.run_id)
+    moves = {
+        ("pass", "fail"): diff.regressions,
+        ("pass", "skipped"): diff.skipped_regressions,
+        ("fail", "pass"): diff.fixed_cases,
+    }
+    for case in run.cases:
+        old = before.pop(case.id, None)
+        if old is None:
+            diff.new_cases.append(case.id)
+            continue
+        verdict = run.outcome(case.id).verdict
+        moves.get((old.verdict, verdict), []).append(case.id)
+        comparable = old.scenario_hash is not None and case.scenario_hash is not None
+        # A skipped case has no binding to compare.
+        rebound = old.binding_hash != case.binding_hash and "skipped" not in (old.verdict, verdict)
+        if comparable and (rebound or old.scenario_hash != case.scenario_hash):
+            diff.changed_cases.append(case.id)
+    diff.retired_cases = sorted(before)
+    return diff

@@ -1,0 +1,96 @@
+"""The errors of a run: every reason not to call it green although nothing failed."""
+
+from collections.abc import Iterator
+
+from ratchet_tasks.system.text import count, some
+from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference, Unreadable
+from ratchet_tasks.verdict.diff import Diff
+from ratchet_tasks.verdict.run import Policy, Problem, Run
+
+_APPROVE = "If that is intended, promote a run that has the change."
+
+
+def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
+    policy = run.policy or Policy()
+    before = {case.id: case for case in reference.cases} if isinstance(reference, Baseline) else {}
+    problems = [*run.errors, *_of_cases(run, before), *_of_orphans(run, before, diff)]
+    if isinstance(reference, Unreadable) and ("regression" in run.enabled() or policy.frozen):
+        problems.append(Problem("baseline", reference.message))
+    if policy.frozen:
+        problems += _of_frozen(run, reference, before, diff)
+    if run.interrupted:
+        problems.append(Problem("run", "The run was interrupted, or is still going on."))
+    elif _judged_nothing(run):
+        problems.append(Problem("run", "No case was judged. `ratchet eval bind` prints starter bindings."))
+    if policy.require_complete:
+        named = {problem.subject for problem in problems}
+        problems += [
+            Problem(case.id, f"--require-complete: {outcome.reason}")
+            for case in run.cases
+            if (outcome := run.outcome(case.id)).verdict == "unjudged" and case.id not in named
+        ]
+    return problems
+
+
+def _judged_nothing(run: Run) -> bool:
+    judges_cases = run.shard is None and not {"deterministic", "llm-judge"}.isdisjoint(run.enabled())
+    return judges_cases and not any(run.outcome(case.id).verdict in ("pass", "fail") for case in run.cases)
+
+
+def _of_cases(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
+    for case in run.cases:
+        outcome, old = run.outcome(case.id), before.get(case.id)
+        if outcome.error:
+            yield Problem(case.id, outcome.error)
+        elif old is None or outcome.source == "manual":
+            continue
+        elif outcome.verdict == "unjudged" and case.binding_kind is None and _was_checked(old):
+            yield Problem(case.id, "It was bound and passed in the baseline, and has no binding now.")
+        elif outcome.verdict == "pass" and outcome.exit_code and old.exit_code == 0:
+            message = f"Its pass condition holds, but it exits {outcome.exit_code}; in the baseline, 0."
+            yield Problem(case.id, f"{message} {_APPROVE}")
+
+
+def _was_checked(old: BaselineCase | None) -> bool:
+    return old is not None and old.verdict == "pass" and old.kind is not None
+
+
+def _of_orphans(run: Run, before: dict[str, BaselineCase], diff: Diff) -> Iterator[Problem]:
+    retired = set(diff.retired_cases)
+    for orphan in run.orphans:
+        outcomes = {case_id: run.verdicts.get(case_id) for case_id in orphan.suspects}
+        unbound = [case_id for case_id, outcome in outcomes.items() if outcome and outcome.source != "manual"]
+        hint = f" Unbound nearby: {some(unbound, 3)}." if unbound else ""
+        if orphan.id in retired and _was_checked(before.get(orphan.id)):
+            message = "It passed in the baseline and its scenario is gone, but its binding remains"
+            yield Problem(orphan.id, f"{message} ({orphan.where}). Rename or remove the binding.{hint}")
+        elif unbound:
+            message = f"{orphan.where}: the binding '{orphan.id}' matches no case."
+            yield Problem(orphan.id, f"{message} Correct its id or remove it.{hint}")
+
+
+def _of_frozen(
+    run: Run, reference: Reference, before: dict[str, BaselineCase], diff: Diff
+) -> Iterator[Problem]:
+    if reference is None:
+        yield Problem("baseline", "--frozen needs a baseline. Promote one with `ratchet eval baseline`.")
+    if not isinstance(reference, Baseline):
+        return
+    if reference.config_hash is None:
+        cases = count(len(reference.cases), "case")
+        yield Problem("baseline", f"--frozen: the baseline has no fingerprints of its {cases}. Promote anew.")
+        return
+    changes = {
+        "is now skipped": diff.skipped_regressions,
+        "is now gone": diff.retired_cases,
+        "its scenario or binding has changed": diff.changed_cases,
+    }
+    for change, case_ids in changes.items():
+        for case_id in case_ids:
+            if before[case_id].verdict == "pass":
+                yield Problem(case_id, f"--frozen: it passed in the baseline, and {change}. {_APPROVE}")
+    if run.config_hash != reference.config_hash:
+        yield Problem(".ratchet/config.yaml", f"--frozen: `eval:` differs from the baseline's. {_APPROVE}")
+    if run.manifest_hash != reference.manifest_hash:
+        message = f"--frozen: an invariant or its golden file differs from the baseline's. {_APPROVE}"
+        yield Problem(".ratchet/evals/invariants.yaml", message)

@@ -1,0 +1,204 @@
+"""The report: a run and its baseline folded into the one value that every output renders."""
+
+from collections import Counter
+from typing import Literal
+
+import msgspec
+
+from ratchet_tasks.verdict.baseline import Baseline, Reference, Unreadable
+from ratchet_tasks.verdict.diff import Diff, compare
+from ratchet_tasks.verdict.outcome import Clause, Outcome, Skip, Usage, Verdict, Vote, total_usage
+from ratchet_tasks.verdict.problems import find_problems
+from ratchet_tasks.verdict.run import (
+    CONTRIBUTOR_OF_KIND,
+    CaseRecord,
+    InvariantOutcome,
+    Policy,
+    Problem,
+    Run,
+    SetupRecord,
+    Shard,
+    Step,
+)
+from ratchet_tasks.verdict.scope import Scope
+from ratchet_tasks.verdict.shape import Shape
+
+Status = Literal["pass", "fail", "incomplete"]
+EXIT_STATUS: dict[Status, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+
+
+class Scorecard(Shape):
+    total: int
+    passed: int = msgspec.field(name="pass")
+    fail: int
+    unjudged: int
+    skipped: int
+    complete: bool
+
+
+class Contribution(Shape):
+    id: str
+    status: Literal["pass", "fail"]
+    failing: list[str]
+
+
+class Failure(Shape):
+    id: str
+    scenario: str
+    evidence: str
+    source: str
+
+
+class CaseReport(Shape):
+    id: str
+    scenario: str
+    verdict: Verdict
+    source: str
+    rubric: list[str]
+    clauses: list[Clause]
+    votes: list[Vote]
+    reason: str
+    feature: str
+    steps: list[Step]
+    line: int | None = None
+    kind: str | None = None
+    skip: Skip | None = None
+    artifacts: dict[str, str] = {}
+    logs: dict[str, str] = {}
+    duration_ms: int | None = None
+    manual: bool = False
+    flaky: bool = False
+    known: bool = False
+    reused_from: str | None = None
+
+    @property
+    def location(self) -> str:
+        return f".ratchet/{self.source}" + (f":{self.line}" if self.line else "")
+
+
+class Report(Shape):
+    run_id: str
+    status: Status
+    overall: Literal["pass", "fail"]
+    scorecard: Scorecard
+    contributors: list[Contribution]
+    invariants: list[InvariantOutcome]
+    invariants_evaluated: bool
+    regressions: list[str]
+    errors: list[Problem]
+    warnings: list[str]
+    diff: Diff
+    failing: list[Failure]
+    unjudged_cases: list[str]
+    cases: list[CaseReport]
+    created_at: str
+    scope: Scope
+    setups: list[SetupRecord]
+    invariant_load_error: str | None = None
+    interrupted: bool = False
+    shard: Shard | None = None
+    commit: str | None = None
+    dirty: bool | None = None
+    duration_ms: int | None = None
+    usage: Usage | None = None
+
+
+def score(run: Run) -> Scorecard:
+    tally = Counter(run.outcome(case.id).verdict for case in run.cases)
+    open_cases = tally["unjudged"]
+    return Scorecard(
+        len(run.cases), tally["pass"], tally["fail"], open_cases, tally["skipped"], not open_cases
+    )
+
+
+def build_report(run: Run, reference: Reference) -> Report:
+    diff, known = Diff(), set()
+    if isinstance(reference, Baseline):
+        diff = compare(run, reference)
+        if (run.policy or Policy()).allow_known_failures:
+            known = {case.id for case in reference.cases if case.verdict == "fail"}
+    cases = [_case_report(case, run.outcome(case.id), case.id in known) for case in run.cases]
+    contributors = _contributions(run, cases, diff)
+    errors = find_problems(run, reference, diff)
+    failed = any(contributor.status == "fail" for contributor in contributors)
+    gate = run.invariant_gate
+    return Report(
+        run_id=run.run_id,
+        status="fail" if failed else "incomplete" if errors else "pass",
+        overall="fail" if failed else "pass",
+        scorecard=score(run),
+        contributors=contributors,
+        invariants=gate.outcomes if gate else [],
+        invariants_evaluated=gate is not None,
+        invariant_load_error=gate.load_error if gate else None,
+        regressions=diff.regressions,
+        errors=errors,
+        warnings=_warnings(run, reference, diff),
+        diff=diff,
+        failing=[Failure(c.id, c.scenario, c.reason, c.source) for c in cases if c.verdict == "fail"],
+        unjudged_cases=[case.id for case in cases if case.verdict == "unjudged"],
+        cases=cases,
+        created_at=run.created_at,
+        scope=run.scope,
+        setups=run.setups,
+        interrupted=run.interrupted,
+        shard=run.shard,
+        commit=run.commit,
+        dirty=run.dirty,
+        duration_ms=run.duration_ms,
+        usage=total_usage([vote.usage for case in cases if not case.reused_from for vote in case.votes]),
+    )
+
+
+def _case_report(case: CaseRecord, outcome: Outcome, failed_before: bool) -> CaseReport:
+    manual = outcome.source == "manual"
+    return CaseReport(
+        id=case.id,
+        scenario=case.scenario,
+        verdict=outcome.verdict,
+        source=case.source,
+        rubric=outcome.rubric,
+        clauses=outcome.clauses,
+        votes=outcome.votes,
+        reason=outcome.reason,
+        feature=case.feature,
+        steps=case.steps,
+        line=case.line,
+        kind=case.binding_kind,
+        skip=outcome.skip,
+        artifacts=outcome.artifacts,
+        logs=outcome.logs,
+        duration_ms=outcome.duration_ms,
+        manual=manual,
+        flaky=outcome.flaky,
+        known=failed_before and outcome.verdict == "fail" and not manual,
+        reused_from=outcome.reused_from,
+    )
+
+
+def _contributions(run: Run, cases: list[CaseReport], diff: Diff) -> list[Contribution]:
+    failing: dict[str, list[str]] = {contributor: [] for contributor in run.enabled()}
+    for case in cases:
+        if case.verdict == "fail" and not case.known:
+            owner = CONTRIBUTOR_OF_KIND.get(case.kind)
+            failing.setdefault(owner if owner and owner in failing else "manual", []).append(case.id)
+    if "invariants" in failing and (gate := run.invariant_gate):
+        failing["invariants"] = gate.failing or (["invariants.yaml"] if gate.load_error else [])
+    if "regression" in failing:
+        failing["regression"] = diff.regressions
+    return [Contribution(name, "fail" if ids else "pass", ids) for name, ids in failing.items()]
+
+
+def _warnings(run: Run, reference: Reference, diff: Diff) -> list[str]:
+    warnings = list(run.warnings)
+    if isinstance(reference, Unreadable) and "regression" not in run.enabled():
+        warnings.append(reference.message)
+    warnings += [
+        f"Case '{case_id}' passed on its output, although its check exited {outcome.exit_code}."
+        for case_id, outcome in run.verdicts.items()
+        if outcome.verdict == "pass" and outcome.exit_code
+    ]
+    return warnings + [
+        f"Case '{case_id}' was 'pass' in the baseline and is now skipped."
+        for case_id in diff.skipped_regressions
+    ]

@@ -1,0 +1,133 @@
+"""The run file."""
+
+from typing import Literal
+
+from ratchet_tasks.verdict.outcome import Outcome, unjudged
+from ratchet_tasks.verdict.scope import Scope
+from ratchet_tasks.verdict.shape import Shape
+
+FORMAT_VERSION = 1
+Contributor = Literal["deterministic", "llm-judge", "invariants", "regression"]
+CONTRIBUTORS: tuple[Contributor, ...] = ("deterministic", "llm-judge", "invariants", "regression")
+CONTRIBUTOR_OF_KIND: dict[str | None, Contributor] = {
+    "deterministic": "deterministic",
+    "web": "deterministic",
+    "llm-judge": "llm-judge",
+}
+
+
+class Step(Shape):
+    keyword: str
+    text: str
+
+
+class CaseRecord(Shape, omit_defaults=False):
+    """A case as it stood when the run was made."""
+
+    id: str
+    feature: str
+    scenario: str
+    source: str
+    steps: list[Step]
+    binding_kind: str | None = None
+    line: int | None = None
+    tags: list[str] | None = None
+    clause_count: int | None = None
+    scenario_hash: str | None = None
+    binding_hash: str | None = None
+
+
+class Problem(Shape):
+    """An error: something that keeps a run from being green, although no case failed for it."""
+
+    subject: str
+    message: str
+
+
+class Orphan(Shape):
+    """A binding that matches no case, and the unbound cases that it may be meant for."""
+
+    id: str
+    where: str
+    suspects: list[str] = []
+
+
+class Mutant(Shape):
+    index: int
+    outcome: Literal["killed", "survived"]
+    diff_path: str
+    test_output_path: str
+
+
+class InvariantOutcome(Shape):
+    id: str
+    kind: str
+    status: Literal["pass", "fail", "unevaluable"]
+    measure: str
+    evidence: str
+    artifacts: list[Mutant] = []
+
+
+class InvariantGate(Shape):
+    outcomes: list[InvariantOutcome]
+    failing: list[str]
+    load_error: str | None = None
+
+
+class SetupRecord(Shape):
+    """Whether a setup was reused, and if not, why."""
+
+    name: str
+    state: Literal["reused", "built", "failed"]
+    reason: str = ""
+    failure: str | None = None
+    duration_ms: int = 0
+    logs: dict[str, str] = {}
+
+
+class Policy(Shape):
+    """The flags that decide how outcomes become a status."""
+
+    require_complete: bool = False
+    frozen: bool = False
+    allow_known_failures: bool = False
+    baseline_ref: str | None = None
+    baseline_commit: str | None = None
+
+
+class Shard(Shape):
+    index: int
+    total: int
+    suite_hash: str
+
+
+class Run(Shape):
+    """One judged run. A file without `formatVersion` was written by the TypeScript tool."""
+
+    run_id: str
+    created_at: str
+    scope: Scope
+    cases: list[CaseRecord]
+    verdicts: dict[str, Outcome]
+    format_version: int = 0
+    gate: list[Contributor] | None = None
+    invariant_gate: InvariantGate | None = None
+    interrupted: bool = False
+    policy: Policy | None = None
+    shard: Shard | None = None
+    merged_from: list[str] = []
+    commit: str | None = None
+    dirty: bool | None = None
+    duration_ms: int | None = None
+    config_hash: str | None = None
+    manifest_hash: str | None = None
+    setups: list[SetupRecord] = []
+    orphans: list[Orphan] = []
+    errors: list[Problem] = []
+    warnings: list[str] = []
+
+    def enabled(self) -> list[Contributor]:
+        return list(CONTRIBUTORS) if self.gate is None else self.gate
+
+    def outcome(self, case_id: str) -> Outcome:
+        return self.verdicts.get(case_id) or unjudged("The run holds no verdict for this case.")
