@@ -1,0 +1,1 @@
+"""What the user wrote: features, bindings, config and the invariant manifest."""

@@ -1,0 +1,126 @@
+"""A binding: how one case is judged."""
+
+import posixpath
+from typing import Annotated
+
+import msgspec
+
+from ratchet_tasks.suite import conditions
+from ratchet_tasks.suite.jury import Agent, AgentName, Jury
+from ratchet_tasks.suite.written import Positive, Text, Written
+from ratchet_tasks.system.digests import fingerprint
+
+PORT_VARIABLE = "RATCHET_PORT"
+
+
+class Check(Written, frozen=True, kw_only=True):
+    """A shell command, and the condition on which it passes."""
+
+    run: Text
+    condition: Text = msgspec.field(name="pass", default=conditions.DEFAULT)
+
+    def validate(self) -> None:
+        conditions.validate_condition(self.condition)
+
+
+class BaseBinding(Written, frozen=True, kw_only=True, tag_field="kind"):
+    fixture: Text | None = None
+    setup: Text | None = None
+    include: list[Text] = []
+    setup_include: list[Text] = []
+    setup_cache: bool = True
+    setup_timeout_ms: Positive | None = None
+    timeout_ms: Positive | None = None
+    exclusive: bool = False
+    hermetic: bool = False
+    description: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def fingerprint(self) -> str:
+        return fingerprint(msgspec.structs.replace(self, description=None))[:16]
+
+    def validate(self) -> None:
+        if not (self.fixture or self.include or self.setup_include):
+            raise ValueError("`fixture` is missing. Name a folder in .ratchet/evals/fixtures/, or `include`.")
+        if self.fixture and (_leaves(self.fixture) or posixpath.normpath(self.fixture) == "."):
+            raise ValueError(f"the fixture '{self.fixture}' is not a folder in .ratchet/evals/fixtures/.")
+        for entry in (*self.include, *self.setup_include):
+            if _leaves(entry):
+                raise ValueError(f"'{entry}' leads out of the project. Give a path from its root.")
+
+
+class Deterministic(BaseBinding, frozen=True, kw_only=True, tag="deterministic"):
+    """Judged by a command's exit status or output."""
+
+    check: Check
+
+
+class LlmJudge(BaseBinding, frozen=True, kw_only=True, tag="llm-judge"):
+    """Judged by a jury of models, clause by clause."""
+
+    success: Text
+    rubric: list[Text] = []
+    jury: Jury | None = None
+    agent: AgentName | Agent | None = None
+    capture: Text | None = None
+    inputs: Annotated[list[Text], msgspec.Meta(min_length=1)] | None = None
+
+    def validate(self) -> None:
+        super().validate()
+        for entry in self.inputs or ():
+            if _leaves(entry):
+                raise ValueError(f"the input '{entry}' leads out of the working copy.")
+
+
+class Readiness(Written, frozen=True, kw_only=True):
+    """How to tell that the application is up."""
+
+    url: Text | None = None
+    command: Text | None = None
+    timeout_ms: Positive
+
+    def validate(self) -> None:
+        if (self.url is None) == (self.command is None):
+            raise ValueError("`readiness` takes exactly one of `url` and `command`.")
+        if self.url:
+            self.port(1)
+
+    def address(self, free_port: int) -> str:
+        url = self.url or ""
+        return url.replace(f"${{{PORT_VARIABLE}}}", str(free_port)).replace(
+            f"${PORT_VARIABLE}", str(free_port)
+        )
+
+    def port(self, free_port: int) -> int:
+        from urllib.parse import urlsplit
+
+        try:
+            parts = urlsplit(self.address(free_port))
+            if parts.scheme in ("http", "https") and parts.hostname:
+                return parts.port or (443 if parts.scheme == "https" else 80)
+        except ValueError:
+            pass
+        raise ValueError(f"`url` must look like http://localhost:3000 or http://localhost:${PORT_VARIABLE}.")
+
+
+class Web(BaseBinding, frozen=True, kw_only=True, tag="web"):
+    """Judged by a Playwright spec against a server that is started for it."""
+
+    start: Text
+    readiness: Readiness
+    spec: Text
+
+    def validate(self) -> None:
+        super().validate()
+        if _leaves(self.spec):
+            raise ValueError(f"the spec '{self.spec}' leads out of the working copy.")
+
+
+Binding = Deterministic | LlmJudge | Web
+
+
+def _leaves(path: str) -> bool:
+    return path.startswith(("/", "~/")) or posixpath.normpath(path).split("/")[0] == ".."

@@ -1,0 +1,34 @@
+"""Reading a check's pass condition."""
+
+import re
+from typing import Literal, NamedTuple
+
+DEFAULT = "exit-zero"
+# What follows must not carry the number on, as in `exit 01` or `exit 0.5`.
+_EXIT_DIRECTIVE = re.compile(r"\s*exit(?:-zero|\s+(?:code\s+)?0)(?!\w|[.,]\d)", re.IGNORECASE)
+
+
+class Condition(NamedTuple):
+    kind: Literal["exit", "contains", "regex", "exit-and-contains"]
+    text: str = ""
+
+
+def parse_condition(typed: str) -> Condition:
+    if typed.startswith("contains:"):
+        return Condition("contains", typed.removeprefix("contains:"))
+    if typed.startswith("regex:"):
+        return Condition("regex", typed.removeprefix("regex:"))
+    return Condition("exit") if _EXIT_DIRECTIVE.match(typed) else Condition("exit-and-contains", typed)
+
+
+def validate_condition(typed: str) -> None:
+    kind, text = parse_condition(typed)
+    if kind in ("contains", "regex") and not text.strip():
+        raise ValueError(f"`pass: {kind}:` is empty, so anything would pass. Add the text to look for.")
+    if kind == "regex":
+        from ratchet_tasks.suite.js_regex import compile_js
+
+        try:
+            compile_js(text)
+        except ValueError as error:
+            raise ValueError(f"`pass` is not a valid regex: {error}. Correct it, or use contains:.") from None

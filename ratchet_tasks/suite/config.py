@@ -1,0 +1,65 @@
+"""The `eval:` block of `.ratchet/config.yaml`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from ratchet_tasks.suite.bindings import LlmJudge
+from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.files import read_limited
+from ratchet_tasks.verdict.run import Contributor
+
+JudgeMode = Literal["auto", "deterministic", "llm-judge"]
+MOST_JOBS = 1024
+Jobs = Annotated[int, msgspec.Meta(ge=1, le=MOST_JOBS)]
+
+
+class Config(Written, frozen=True, kw_only=True):
+    """Project-wide settings. A flag or a binding's own key wins over them."""
+
+    gate: dict[Contributor, bool] = {}
+    judge: JudgeMode | None = None
+    jury: Jury | None = None
+    skip: list[Text] = []
+    agent: AgentName | Agent | None = None
+    jobs: Jobs | None = None
+    agent_jobs: Jobs = 8
+    timeout_ms: Positive = 600_000
+    cache_dir: Text | None = None
+    scheduler: Text | None = None
+    pass_env: list[Text] = []
+
+    def seating(self, binding: LlmJudge, override: str | None) -> Seating:
+        own, shared = binding.jury or Jury(), self.jury or Jury()
+        panel = own.panel or (None if binding.agent else shared.panel)
+        agents = panel.families if panel else [binding.agent or self.agent]
+        votes = own.votes or shared.votes or len(agents)
+        seats = [as_agent(agents[seat % len(agents)], override) for seat in range(votes)]
+        return Seating(seats, own.quorum or shared.quorum or "majority")
+
+
+def load_config(project: Project) -> Config:
+    file = project.yaml_file(project.home / "config")
+    if file is None:
+        return Config()
+    from ratchet_tasks.suite import yaml_tree
+
+    label = project.label(file)
+    try:
+        top = yaml_tree.parse(read_limited(file, YAML_LIMIT, label))
+        if top and not top.is_map:
+            raise yaml_tree.Invalid((top.line, "must be a mapping, with ratchet's settings under `eval:`."))
+        blocks = [(line, value) for key, line, value in (top.pairs() if top else ()) if key == "eval"]
+        if len(blocks) > 1:
+            raise yaml_tree.Invalid((blocks[1][0], "`eval` is given twice. Join the two."))
+        if not blocks or blocks[0][1].is_null:
+            return Config()
+        from ratchet_tasks.suite.yaml_shape import convert
+
+        config: Config = convert(blocks[0][1], Config, "eval")
+    except yaml_tree.Invalid as invalid:
+        raise Refusal("\n".join(invalid.messages(label))) from None
+    return config

@@ -1,0 +1,110 @@
+"""The invariant manifest, `.ratchet/evals/invariants.yaml`."""
+
+from typing import Annotated
+
+import msgspec
+
+from ratchet_tasks.suite.bindings import Check
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
+from ratchet_tasks.system.digests import digest, fingerprint
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.files import MIB, read_limited
+
+GOLDEN_LIMIT = 32 * MIB
+
+
+class BaseInvariant(Written, frozen=True, kw_only=True, tag_field="kind"):
+    id: Text
+    active: bool
+    description: str | None = None
+    timeout_ms: Positive | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Command(BaseInvariant, frozen=True, kw_only=True, tag="deterministic"):
+    """A check that must pass in the project root."""
+
+    check: Check
+
+
+class Produce(Written, frozen=True, kw_only=True):
+    run: Text
+
+
+class Snapshot(BaseInvariant, frozen=True, kw_only=True, tag="snapshot"):
+    """A command whose stdout must equal a golden file."""
+
+    golden: Text
+    produce: Produce
+
+    def read_golden(self, project: Project) -> str:
+        data = read_limited(project.root / self.golden, GOLDEN_LIMIT, self.golden)
+        return comparable(data)
+
+
+class Monotonic(BaseInvariant, frozen=True, kw_only=True, tag="monotonic"):
+    """A count that must not fall below the baseline's."""
+
+    measure: Text
+
+
+class Mutation(BaseInvariant, frozen=True, kw_only=True, tag="mutation"):
+    """Tests that must catch each fault that an agent seeds."""
+
+    test: Text
+    budget: Annotated[int, msgspec.Meta(ge=1, le=1000)]
+    threshold: Positive
+
+
+Invariant = Command | Snapshot | Monotonic | Mutation
+
+
+class Manifest(Written, frozen=True, kw_only=True):
+    """Checks on the run as a whole."""
+
+    invariants: list[Invariant] = []
+
+    def validate(self) -> None:
+        seen = set()
+        for invariant in self.invariants:
+            if invariant.id in seen:
+                raise ValueError(f"the id '{invariant.id}' is used twice. Rename one.")
+            seen.add(invariant.id)
+
+    def active(self) -> list[Invariant]:
+        return [invariant for invariant in self.invariants if invariant.active]
+
+    def fingerprint(self, project: Project) -> str:
+        goldens = [_golden_digest(project, i) for i in self.active() if isinstance(i, Snapshot)]
+        entries = [msgspec.structs.replace(invariant, description=None) for invariant in self.invariants]
+        return fingerprint(entries, goldens)[:16]
+
+
+def comparable(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="backslashreplace").replace("\r\n", "\n").strip()
+
+
+def _golden_digest(project: Project, invariant: Snapshot) -> str | None:
+    try:
+        return digest(invariant.read_golden(project).encode())
+    except Refusal:
+        return None
+
+
+def load_manifest(project: Project) -> Manifest:
+    file = project.yaml_file(project.evals / "invariants")
+    if file is None:
+        return Manifest()
+    from ratchet_tasks.suite import yaml_shape, yaml_tree
+
+    label = project.label(file)
+    try:
+        top = yaml_tree.parse(read_limited(file, YAML_LIMIT, label))
+        manifest: Manifest = yaml_shape.convert(top, Manifest, "the manifest") if top else Manifest()
+    except yaml_tree.Invalid as invalid:
+        raise Refusal("\n".join(invalid.messages(label))) from None
+    return manifest

@@ -1,0 +1,76 @@
+"""Where a project keeps things."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ratchet_tasks.system.errors import Refusal
+
+CACHE_FOLDER = "ratchet-v1"
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.home = root / ".ratchet"
+        self.evals = self.home / "evals"
+        self.specs = self.evals / "specs"
+        self.fixtures = self.evals / "fixtures"
+        self.runs = self.evals / "runs"
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Project":
+        start = (start or Path.cwd()).resolve()
+        for folder in (start, *start.parents):
+            if os.path.isdir(folder / ".ratchet"):
+                return cls(folder)
+        raise Refusal(f"No .ratchet/ folder in {start} or above it. `ratchet init` makes one.")
+
+    def spellings(self) -> list[str]:
+        """The root's real path, and the one that the shell reached it by."""
+        typed = Path(os.environ.get("PWD", ""))
+        linked = [
+            path for path in (typed, *typed.parents) if path.is_absolute() and path.resolve() == self.root
+        ]
+        return list(dict.fromkeys(map(str, [self.root, *linked])))
+
+    def label(self, path: str | Path) -> str:
+        """A path as messages and run files give it."""
+        return os.fsencode(path).decode(errors="replace").removeprefix(f"{self.root}/")
+
+    def yaml_file(self, stem: Path) -> Path | None:
+        found = [file for end in (".yaml", ".yml") if os.path.lexists(file := stem.with_suffix(end))]
+        if len(found) > 1:
+            raise Refusal(f"{self.label(found[0])} and {self.label(found[1])} both exist. Keep one.")
+        return found[0] if found else None
+
+    def cache(self, configured: str | None) -> Path:
+        """A subfolder of our own, since the folder that the user names may hold other things."""
+        chosen = os.environ.get("RATCHET_CACHE_DIR") or configured
+        base = self.root / os.path.expanduser(chosen) if chosen else self.evals / "fixtures_cache"
+        return base / CACHE_FOLDER
+
+    def files(self, top: str, endings: tuple[str, ...], above: frozenset[str] = frozenset()) -> Iterator[str]:
+        """The files below `top`, links followed, without the side files of macOS and Emacs."""
+        try:
+            with os.scandir(top) as listing:
+                entries = list(listing)
+        except FileNotFoundError:
+            return
+        except NotADirectoryError:
+            yield top
+            return
+        except OSError as error:
+            raise Refusal(f"{self.label(top)}: can't be read: {error.strerror}.") from None
+        for entry in entries:
+            if entry.name.startswith(("._", ".#")):
+                continue
+            if not os.path.isdir(entry) if entry.is_symlink() else not entry.is_dir():
+                if entry.name.lower().endswith(endings):
+                    yield entry.path
+            elif not entry.is_symlink():
+                yield from self.files(entry.path, endings, above)
+            elif (real := os.path.realpath(entry)) not in above and not Path(top).resolve().is_relative_to(
+                real
+            ):
+                yield from self.files(entry.path, endings, above | {real})

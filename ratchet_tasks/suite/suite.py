@@ -1,0 +1,59 @@
+"""A project's config, features and specs, loaded together."""
+
+from ratchet_tasks.suite.case import Case
+from ratchet_tasks.suite.config import Config, load_config
+from ratchet_tasks.suite.features import Features
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.specs import Entry, Specs
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.text import star_match, suggest
+from ratchet_tasks.verdict.scope import Scope
+
+EVERYTHING = Scope("changes")
+
+
+class Suite:
+    def __init__(self, project: Project, config: Config | None = None) -> None:
+        self.project = project
+        self.config = load_config(project) if config is None else config
+        self.cache = project.cache(self.config.cache_dir)
+        self.features = Features(project, self.cache)
+        self.specs = Specs(project, self.cache)
+
+    def cases(self, scope: Scope) -> list[Case]:
+        found, faults = self.features.load(scope)
+        if faults:
+            raise Refusal("\n".join(faults))
+        for pattern in scope.cases:
+            if not any(star_match(pattern, case.id) for case in found):
+                advice = suggest(pattern, [case.id for case in found]) or " `ratchet eval set` lists the ids."
+                raise Refusal(f"No case matches '{pattern}'.{advice}")
+        covers = scope.matcher()
+        return [case for case in found if covers(case.id, case.tags)]
+
+    def orphans(self, known: list[Case]) -> list[Entry]:
+        """The bindings that match no case of the project. Other files are read only when in doubt."""
+        doubtful = _unmatched(list(self.specs.entries.values()), known)
+        if not doubtful:
+            return []
+        everything, faults = self.features.load(EVERYTHING)
+        broken = tuple(f"{fault.partition('.feature:')[0].removeprefix('.ratchet/')}#" for fault in faults)
+        return [entry for entry in _unmatched(doubtful, everything) if not entry.key.startswith(broken)]
+
+    def remember(self) -> None:
+        """Keep what was parsed for the next call."""
+        self.features.parsed.save()
+        self.specs.parsed.save()
+
+
+def orphan_warning(entry: Entry) -> str:
+    return f"{entry.where}: the binding '{entry.key}' matches no case."
+
+
+def _unmatched(entries: list[Entry], cases: list[Case]) -> list[Entry]:
+    ids = {case.id for case in cases}
+    return [
+        entry
+        for entry in entries
+        if entry.key not in ids and not (entry.is_pattern and any(star_match(entry.key, i) for i in ids))
+    ]
