@@ -1,0 +1,1 @@
+"""Set-up trees, their cache, and the working copies made from them."""

@@ -1,0 +1,66 @@
+"""The pool of working copies. It holds about as many as there are workers."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ratchet_tasks.workspace.scratch import Scratch
+from ratchet_tasks.workspace.tree import Tree
+from ratchet_tasks.workspace.working_copy import WorkingCopy
+
+
+class Copies:
+    def __init__(self, scratch: Scratch, workers: int) -> None:
+        self._scratch = scratch
+        self._workers = workers
+        self._idle: list[WorkingCopy] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def lend(self, tree: Tree, *, same_length: bool = True) -> Iterator[WorkingCopy]:
+        """`same_length` keeps the path as long as the one that the tree's files hold."""
+        copy = self._take(tree.base)
+        if copy is not None:
+            try:
+                copy.sync(tree)
+            except OSError:
+                # Whatever the last case did here is beyond repair, which is not the next one's problem.
+                copy.discard()
+                copy = None
+        if copy is None:
+            copy = self.fresh(tree, len(tree.root) if same_length and tree.base.holds_root else None)
+        try:
+            yield copy
+        finally:
+            self.give(copy)
+
+    def fresh(self, tree: Tree, length: int | None = None) -> WorkingCopy:
+        copy = WorkingCopy(self._scratch.new_copy_path(length or self._scratch.usual_path))
+        try:
+            copy.sync(tree)
+        except BaseException:
+            copy.discard()
+            raise
+        return copy
+
+    def give(self, copy: WorkingCopy) -> None:
+        with self._lock:
+            self._idle.append(copy)
+            others = [idle for idle in self._idle if idle.tree.base is not copy.tree.base]
+            surplus = others[: max(len(others) - self._workers, 0)]
+            for idle in surplus:
+                self._idle.remove(idle)
+        for idle in surplus:
+            idle.discard()
+
+    def drop(self, base: Tree) -> None:
+        while copy := self._take(base):
+            copy.discard()
+
+    def _take(self, base: Tree) -> WorkingCopy | None:
+        with self._lock:
+            for copy in reversed(self._idle):
+                if copy.tree.base is base:
+                    self._idle.remove(copy)
+                    return copy
+        return None

@@ -1,0 +1,73 @@
+"""Which project files a binding's `include` and `setupInclude` stand for."""
+
+import os
+import posixpath
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system import git
+from ratchet_tasks.system.errors import Unavailable
+
+
+def glob_matcher(pattern: str) -> Callable[[str], bool]:
+    """A glob from the root, as in .gitignore: `**` crosses folders, and a folder stands for its files."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines([f"/{pattern}"]).match_file
+    except ValueError:
+        return lambda _: False
+
+
+def select(paths: list[str], entry: str) -> list[str]:
+    """Of the sorted paths, those that a path or glob names. A literal `[id]` wins over the glob."""
+    entry = posixpath.normpath(entry)
+    if entry == ".":
+        return paths
+    at = bisect_left(paths, entry)
+    if paths[at : at + 1] == [entry]:
+        return [entry]
+    # "0" is the character after "/".
+    below = paths[bisect_left(paths, f"{entry}/") : bisect_left(paths, f"{entry}0")]
+    return below or list(filter(glob_matcher(entry), paths))
+
+
+class Includes:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._matches: dict[str, list[str]] = {}
+        self._clashes: dict[tuple[str, str], str | None] = {}
+
+    @cached_property
+    def _offered(self) -> list[str]:
+        files = git.unignored_files(self._project.root)
+        return sorted(file for file in files if file.partition("/")[0] != ".ratchet")
+
+    def files(self, entries: Iterable[str]) -> set[bytes]:
+        return {os.fsencode(file) for entry in entries for file in self._match(entry)}
+
+    def fault(self, binding: Binding) -> str | None:
+        for entry in (*binding.include, *binding.setup_include):
+            try:
+                if not self._match(entry):
+                    return f"'{entry}' matches no file of the project. Files that git ignores don't count."
+            except Unavailable as error:
+                return str(error)
+            if binding.fixture and (twin := self._clash(binding.fixture, entry)):
+                return f"the included file {twin} is in the fixture '{binding.fixture}' too. Remove it there."
+        return None
+
+    def _match(self, entry: str) -> list[str]:
+        if entry not in self._matches:
+            self._matches[entry] = select(self._offered, entry)
+        return self._matches[entry]
+
+    def _clash(self, fixture: str, entry: str) -> str | None:
+        if (fixture, entry) not in self._clashes:
+            folder = self._project.fixtures / fixture
+            twins = (file for file in self._match(entry) if os.path.lexists(f"{folder}/{file}"))
+            self._clashes[fixture, entry] = next(twins, None)
+        return self._clashes[fixture, entry]

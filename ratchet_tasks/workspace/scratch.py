@@ -1,0 +1,92 @@
+"""A run's folder in the system temp directory, and the sweeping of those that killed runs left."""
+
+import itertools
+import os
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from ratchet_tasks.system.files import MIB, remove
+from ratchet_tasks.system.locks import try_lock
+from ratchet_tasks.system.strays import terminate_marked
+
+_NAME = re.compile(r"ratchet-eval-([0-9a-f]{12})")
+_SHORTEST_PATH = 64
+_YARD_DIGITS = 5
+
+
+def temp_directory(project: Path) -> Path:
+    """Never inside the project, where a tool that walks up from a copy would find the live files."""
+    chosen = Path(os.environ.get("TMPDIR") or tempfile.gettempdir()).resolve()
+    if any(chosen.is_relative_to(folder) for folder in _project_and_repository(project)):
+        return Path("/tmp").resolve()
+    return chosen
+
+
+def _project_and_repository(project: Path) -> list[Path]:
+    return [project, *[folder for folder in project.parents if (folder / ".git").exists()][:1]]
+
+
+def _marker(token: str) -> str:
+    return f"RATCHET_OWNER_{token}"
+
+
+class Scratch:
+    def __init__(self, project: Path) -> None:
+        parent = temp_directory(project)
+        _sweep(parent)
+        self._lock = None
+        while self._lock is None:
+            token = os.urandom(6).hex()
+            self.folder = f"{parent}/ratchet-eval-{token}"
+            os.mkdir(self.folder, 0o700)
+            # Another run's sweep can take the folder before we have locked it.
+            self._lock = _claim(self.folder)
+        self.marker = _marker(token)
+        self._numbers = itertools.count()
+        self.shortest_path = len(os.fsencode(self.folder)) + _YARD_DIGITS + 3
+        # Rounded up, so that a tree built here still fits where the temp directory is a little longer.
+        self.usual_path = max(_SHORTEST_PATH, -(-self.shortest_path // 16) * 16)
+
+    def new_copy_path(self, length: int) -> str:
+        """A path of exactly `length` bytes, so that it can replace another inside a binary file."""
+        return f"{self.folder}/{next(self._numbers):0{_YARD_DIGITS}x}/" + "w" * (
+            length - self.shortest_path + 1
+        )
+
+    def new_file_path(self) -> bytes:
+        return os.fsencode(f"{self.folder}/{next(self._numbers):x}.pack")
+
+    def is_full(self, slack: int = MIB) -> bool:
+        usage = os.statvfs(self.folder)
+        return shutil.disk_usage(self.folder).free < slack or (usage.f_files > 0 and usage.f_favail < 16)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            remove(Path(self.folder))
+        if self._lock is not None:
+            os.close(self._lock)
+
+
+def _claim(folder: str) -> int | None:
+    try:
+        fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except FileNotFoundError:
+        return None
+    if os.fstat(fd).st_uid == os.geteuid() and try_lock(fd) and os.path.isdir(folder):
+        return fd
+    os.close(fd)
+    return None
+
+
+def _sweep(parent: Path) -> None:
+    for name in os.listdir(parent):
+        with suppress(OSError):
+            if (found := _NAME.fullmatch(name)) and (lock := _claim(f"{parent}/{name}")) is not None:
+                try:
+                    terminate_marked(_marker(found[1]))
+                    remove(parent / name)
+                finally:
+                    os.close(lock)

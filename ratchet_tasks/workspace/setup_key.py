@@ -1,0 +1,98 @@
+"""Everything that a setup's result can depend on, as a key for the cache."""
+
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from ratchet_tasks.system.digests import digest, fingerprint
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.workspace.hashes import Hashes
+from ratchet_tasks.workspace.naming import Named
+from ratchet_tasks.workspace.tree import Tree
+
+_INSTALLERS = ("NODE_", "NPM_CONFIG_", "PIP_", "UV_")
+# The shell sets these for itself.
+_NOT_INPUTS = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
+
+
+class SetupKey(NamedTuple):
+    """`parts` tell what changed. `live` says how the setup reaches into the live project, if it does."""
+
+    digest: str
+    parts: dict[str, str]
+    live: str | None
+
+
+def setup_key(
+    command: str, source: Tree, env: Mapping[str, str], project_paths: list[str], hashes: Hashes
+) -> SetupKey:
+    named = Named(command, source)
+    variables = {name: env[name] for name in named.variables - _NOT_INPUTS if name in env}
+    installers = {name: value for name, value in env.items() if name.upper().startswith(_INSTALLERS)}
+    system = os.uname()
+    parts = {"the fixture": source.digest, "the platform": f"{system.sysname} {system.machine} {_release()}"}
+    parts |= {f"${name}": digest(os.fsencode(value)) for name, value in (variables | installers).items()}
+    programs = defaultdict(set)
+    for word in named.words:
+        if program := _program(word, env):
+            with suppress(OSError):
+                programs[plain(os.path.basename(word))].add(hashes.of_file(program))
+    parts |= {f"the program {name}": " ".join(sorted(found)) for name, found in programs.items()}
+    # Short, so that a stored part can tell a change but can't confirm a guessed secret.
+    brief = {name: fingerprint(value)[:4] for name, value in parts.items()}
+    return SetupKey(fingerprint(command, parts), brief, _live_reference(named, variables, env, project_paths))
+
+
+@cache
+def _release() -> str:
+    """The C library or the macOS version, which compiled packages are built against."""
+    with suppress(ValueError, OSError):
+        return os.confstr("CS_GNU_LIBC_VERSION") or ""
+    return os.uname().release.partition(".")[0]
+
+
+def _program(word: str, env: Mapping[str, str]) -> bytes | None:
+    word = _expand(word, env)
+    path = env.get("PATH", os.defpath)
+    if word.startswith("/") or word in _names_on(path):
+        found = shutil.which(word, path=path)
+        return os.path.realpath(os.fsencode(found)) if found and os.path.isfile(found) else None
+    return None
+
+
+@cache
+def _names_on(path: str) -> frozenset[str]:
+    names: set[str] = set()
+    for folder in path.split(os.pathsep):
+        with suppress(OSError):
+            names.update(os.listdir(folder))
+    return frozenset(names)
+
+
+def _expand(word: str, env: Mapping[str, str]) -> str:
+    if word.startswith("~/"):
+        word = f"$HOME{word[1:]}"
+    if "$" not in word:
+        return word
+    return re.sub(r"\$\{?(\w+)\}?", lambda m: m[0] if m[1] in _NOT_INPUTS else env.get(m[1], m[0]), word)
+
+
+def _live_reference(
+    named: Named, variables: dict[str, str], env: Mapping[str, str], project_paths: list[str]
+) -> str | None:
+    spelled = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, project_paths))})(?![\w.-])")
+
+    def is_live(text: str) -> bool:
+        return bool(spelled.search(text) or (text.startswith("/") and spelled.match(os.path.realpath(text))))
+
+    for name, value in sorted(variables.items()):
+        if is_live(value):
+            return f"${name} holds a path in the live project"
+    if any(map(spelled.search, named.texts)) or any(is_live(_expand(word, env)) for word in named.words):
+        return "it names a path in the live project"
+    return None

@@ -1,0 +1,151 @@
+"""A tree: the description of a folder, from which any number of copies can be made."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import msgspec
+
+from ratchet_tasks.system.digests import digest
+from ratchet_tasks.system.errors import Unavailable
+
+Stamp = tuple[int, int, int, int]
+
+
+class Changed(Unavailable):
+    """A file changed between being listed and being read."""
+
+
+class Node(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """An entry of a tree. A file's bytes lie in the file `origin`, from `offset` on.
+
+    `root_at` lists where those bytes spell the tree's own path. `rooted` marks a link that is absolute
+    and leads into the tree; its `target` is then relative to the root.
+    """
+
+    path: bytes
+    mode: int
+    mtime: int
+    size: int = 0
+    target: bytes = b""
+    rooted: bool = False
+    origin: bytes = b""
+    offset: int = 0
+    digest: str = ""
+    root_at: tuple[int, ...] = ()
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode)
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+
+def stamp_of(info: os.stat_result) -> Stamp:
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def parent_of(path: bytes) -> bytes:
+    return path.rpartition(b"/")[0]
+
+
+class Tree:
+    """`nodes` are sorted by path, so the root comes first and a folder before what it holds."""
+
+    def __init__(
+        self, nodes: list[Node], stamps: dict[bytes, Stamp], root: bytes = b"", base: "Tree | None" = None
+    ) -> None:
+        self.nodes = nodes
+        self.stamps = stamps
+        self.root = root
+        self._base = base
+
+    @classmethod
+    def empty(cls) -> "Tree":
+        return cls([Node(b"", stat.S_IFDIR | 0o755, 1_000_000_000 * 10**9)], {})
+
+    @property
+    def base(self) -> "Tree":
+        return self._base or self
+
+    @cached_property
+    def index(self) -> dict[bytes, int]:
+        return {node.path: position for position, node in enumerate(self.nodes)}
+
+    @cached_property
+    def children(self) -> dict[bytes, dict[bytes, int]]:
+        """For each folder, the position of each name in it."""
+        children: dict[bytes, dict[bytes, int]] = {node.path: {} for node in self.nodes if node.is_folder}
+        for position, node in enumerate(self.nodes[1:], 1):
+            parent, _, name = node.path.rpartition(b"/")
+            children[parent][name] = position
+        return children
+
+    @cached_property
+    def holds_root(self) -> bool:
+        return any(node.root_at for node in self.nodes)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of names, bytes, modes and links. Every file must have its digest."""
+        return digest(msgspec.msgpack.encode([(n.path, n.mode, n.target, n.digest) for n in self.nodes]))
+
+    @cached_property
+    def checkout_digest(self) -> str:
+        """Of what git keeps, so that it is the same in every clone."""
+        files = [
+            (n.path, n.is_file and n.mode & 0o100, n.target, n.digest) for n in self.nodes if not n.is_folder
+        ]
+        return digest(msgspec.msgpack.encode(files))
+
+    def get(self, path: bytes) -> Node | None:
+        position = self.index.get(path)
+        return None if position is None else self.nodes[position]
+
+    def read(self, node: Node) -> bytes:
+        with self.reading(node.origin) as fd:
+            return os.pread(fd, node.size, node.offset)
+
+    @contextmanager
+    def reading(self, origin: bytes) -> Iterator[int]:
+        try:
+            fd = os.open(origin, os.O_RDONLY)
+        except FileNotFoundError:
+            raise Changed(f"{origin.decode(errors='replace')} was removed during the run.") from None
+        try:
+            yield fd
+            # Not ctime: another installer's hard link to the same file changes that.
+            if stamp_of(os.fstat(fd))[:3] != self.stamps[origin][:3]:
+                raise Changed(f"{origin.decode(errors='replace')} was changed during the run.")
+        finally:
+            os.close(fd)
+
+    def part(self, paths: Iterable[bytes]) -> "Tree":
+        """These entries, with the folders above them and all that is below."""
+        kept: set[int] = {0}
+        pending = [self.index[path] for path in paths if path in self.index]
+        while pending:
+            path = self.nodes[pending.pop()].path
+            pending += self.children.get(path, {}).values()
+            while self.index[path] not in kept:
+                kept.add(self.index[path])
+                path = parent_of(path)
+        return Tree([self.nodes[position] for position in sorted(kept)], self.stamps)
+
+    def overlaid(self, top: "Tree", mtime: int | None = None) -> "Tree":
+        """With `top` laid over it. Its files get `mtime`, if that is given."""
+        merged = {node.path: node for node in self.nodes}
+        for node in top.nodes:
+            below = merged.get(node.path)
+            if below and below.is_folder:
+                if node.is_folder:
+                    continue
+                merged = {
+                    path: kept for path, kept in merged.items() if not path.startswith(node.path + b"/")
+                }
+            merged[node.path] = node if mtime is None else msgspec.structs.replace(node, mtime=mtime)
+        return Tree([merged[path] for path in sorted(merged)], self.stamps | top.stamps, self.root, self.base)

@@ -1,0 +1,209 @@
+"""A folder that is made equal to a tree once, and after each use only where it was changed."""
+
+import fcntl
+import os
+import stat
+import threading
+from contextlib import ExitStack, suppress
+
+from ratchet_tasks.system.files import remove
+from ratchet_tasks.workspace.pack import copy_range
+from ratchet_tasks.workspace.tree import Node, Tree, parent_of
+
+# Threads that each make thousands of short system calls spend their time handing over the interpreter.
+_ONE_AT_A_TIME = threading.Lock()
+_UNKNOWN = (-1, -1)
+
+
+class WorkingCopy:
+    """`folder` holds the tree. Its parent, `yard`, is this copy's own place for side files."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.yard = os.path.dirname(folder)
+        self.tree = Tree.empty()
+        self._root = os.fsencode(folder)
+        self._paths = [self._root]
+        self._stamps = [_UNKNOWN]
+        os.mkdir(self.yard)
+        info = os.stat(self.yard)
+        self._owner, self._yard_inode = (info.st_uid, info.st_gid), info.st_ino
+
+    def sync(self, tree: Tree) -> None:
+        """Make the folder one that can't be told from a fresh copy of the tree."""
+        self._clear_yard()
+        if tree is not self.tree:
+            self._switch(tree)
+        self._forget_racy(_Repair(self, self._paths, self._stamps, self._owner).run(self.changed()))
+
+    def adopt(self, tree: Tree) -> None:
+        """Take the files as they stand for those of `tree`, which was just read from them."""
+        self.tree = Tree.empty()
+        self._stamps = [_UNKNOWN]
+        self._switch(tree)
+        for position, node in enumerate(tree.nodes):
+            with suppress(OSError):
+                info = os.lstat(self._paths[position])
+                # pnpm and uv link files from a shared store, and a write would go through to it.
+                if (
+                    node.is_file
+                    and info.st_nlink == 1
+                    and (info.st_mode, info.st_size) == (node.mode, node.size)
+                ):
+                    self._stamps[position] = info.st_ino, info.st_ctime_ns
+        self._forget_racy(list(range(len(tree.nodes))))
+
+    def changed(self) -> list[int]:
+        """The positions of the entries that may differ from the tree. No write can hide from ctime."""
+        lstat, positions = os.lstat, []
+        with _ONE_AT_A_TIME:
+            for position, stamp in enumerate(self._stamps):
+                try:
+                    if stamp is not _UNKNOWN:
+                        info = lstat(self._paths[position])
+                        if info.st_ctime_ns == stamp[1] and info.st_ino == stamp[0]:
+                            continue
+                except OSError:
+                    pass
+                positions.append(position)
+        return positions
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            remove(os.fsencode(self.yard))
+
+    def _clear_yard(self) -> None:
+        info = os.lstat(self.yard)
+        if info.st_ino != self._yard_inode or not stat.S_ISDIR(info.st_mode):
+            raise NotADirectoryError(f"{self.yard} was replaced")
+        for name in os.listdir(self.yard):
+            if (path := f"{self.yard}/{name}") != self.folder:
+                remove(os.fsencode(path))
+
+    def _switch(self, tree: Tree) -> None:
+        kept = {
+            node: stamp for node, stamp in zip(self.tree.nodes, self._stamps, strict=True) if node.is_file
+        }
+        self._stamps = [kept.get(node, _UNKNOWN) for node in tree.nodes]
+        self._paths = [b"%b/%b" % (self._root, node.path) if node.path else self._root for node in tree.nodes]
+        self.tree = tree
+
+    def _forget_racy(self, positions: list[int]) -> None:
+        """A write in the same tick of the file system's clock would leave ctime as it is."""
+        if positions:
+            os.utime(self.yard)
+            now = os.stat(self.yard).st_ctime_ns
+            for position in positions:
+                if self._stamps[position][1] >= now:
+                    self._stamps[position] = _UNKNOWN
+
+
+class _Repair:
+    def __init__(
+        self, copy: WorkingCopy, paths: list[bytes], stamps: list[tuple[int, int]], owner: tuple[int, int]
+    ) -> None:
+        self.tree, self.root = copy.tree, paths[0]
+        self.paths, self.stamps, self.owner = paths, stamps, owner
+        self.opened: set[int] = set()
+        self.made: set[int] = set()
+        self.source = ExitStack()
+        self.source_name, self.source_fd = b"", -1
+
+    def run(self, changed: list[int]) -> list[int]:
+        """Returns the positions that were stamped anew."""
+        with self.source:
+            for position in changed:
+                if position not in self.made:
+                    self._restore(position)
+        # Deepest first: filling a folder changes its time, and may need a mode that it won't keep.
+        for position in sorted(self.opened, reverse=True):
+            node, path = self.tree.nodes[position], self.paths[position]
+            os.chmod(path, stat.S_IMODE(node.mode))
+            os.utime(path, ns=(node.mtime, node.mtime))
+            self._stamp(position, os.lstat(path))
+        return [*self.made, *self.opened]
+
+    def _restore(self, position: int) -> None:
+        node, path = self.tree.nodes[position], self.paths[position]
+        if node.is_folder and self._reuse_folder(position):
+            return
+        if position and (parent := self.tree.index[parent_of(node.path)]) not in self.opened:
+            self._open(parent, self.tree.nodes[parent].mode)
+        remove(path)
+        pending = [position]
+        while pending:
+            position = pending.pop()
+            self._make(position)
+            pending += self.tree.children.get(self.tree.nodes[position].path, {}).values()
+
+    def _reuse_folder(self, position: int) -> bool:
+        path = self.paths[position]
+        try:
+            info = os.lstat(path)
+        except FileNotFoundError:
+            return False
+        if not stat.S_ISDIR(info.st_mode) or (info.st_uid, info.st_gid) != self.owner:
+            return False
+        self._open(position, info.st_mode)
+        expected = self.tree.children[self.tree.nodes[position].path]
+        for name in os.listdir(path):
+            if name not in expected:
+                remove(b"%b/%b" % (path, name))
+        return True
+
+    def _open(self, position: int, mode: int) -> None:
+        self.opened.add(position)
+        if mode & 0o700 != 0o700:
+            os.chmod(self.paths[position], 0o700)
+
+    def _make(self, position: int) -> None:
+        node, path = self.tree.nodes[position], self.paths[position]
+        self.made.add(position)
+        if node.is_file:
+            self._stamp(position, self._write(node, path))
+            return
+        if node.is_folder:
+            os.mkdir(path, 0o700)
+            self.opened.add(position)
+            return
+        if stat.S_ISLNK(node.mode):
+            os.symlink(
+                os.path.join(self.root, node.target).rstrip(b"/") if node.rooted else node.target, path
+            )
+        else:
+            os.mkfifo(path)
+            os.chmod(path, stat.S_IMODE(node.mode))
+        os.utime(path, ns=(node.mtime, node.mtime), follow_symlinks=False)
+        self._stamp(position, os.lstat(path))
+
+    def _write(self, node: Node, path: bytes) -> os.stat_result:
+        if node.origin != self.source_name:
+            self.source.close()
+            self.source_name = node.origin
+            self.source_fd = self.source.enter_context(self.tree.reading(node.origin))
+        is_program = node.mode & 0o100 and node.mode & 0o400
+        fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            if is_program:
+                fcntl.flock(fd, fcntl.LOCK_EX)
+            done = 0
+            for at in node.root_at:
+                copy_range(self.source_fd, node.offset + done, at - done, fd)
+                os.write(fd, self.root)
+                done = at + len(self.tree.root)
+            copy_range(self.source_fd, node.offset + done, node.size - done, fd)
+            os.fchmod(fd, stat.S_IMODE(node.mode))
+            os.utime(fd, ns=(node.mtime, node.mtime))
+            info = os.fstat(fd)
+        finally:
+            os.close(fd)
+        if is_program:
+            # A command that another thread is spawning holds our descriptor for a moment, and until it
+            # lets go, running this file fails with "Text file busy". The lock lasts exactly that long.
+            with open(path, "rb", buffering=0) as file:
+                fcntl.flock(file, fcntl.LOCK_SH)
+                fcntl.flock(file, fcntl.LOCK_UN)
+        return info
+
+    def _stamp(self, position: int, info: os.stat_result) -> None:
+        self.stamps[position] = info.st_ino, info.st_ctime_ns
