@@ -1,0 +1,1 @@
+"""Calling a coding agent's command line."""

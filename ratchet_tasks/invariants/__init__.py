@@ -1,0 +1,1 @@
+"""The run-level checks, a file per kind."""

@@ -1,0 +1,32 @@
+"""What an invariant may use, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ratchet_tasks.judges.bench import Bench
+from ratchet_tasks.store.artifacts import Artifacts
+from ratchet_tasks.suite.config import Config
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.verdict.baseline import Reference
+from ratchet_tasks.verdict.run import Mutant, Run
+
+
+@dataclass
+class Context:
+    """`bench` raises Unavailable when this machine can't run commands."""
+
+    project: Project
+    config: Config
+    run: Run
+    reference: Reference
+    bench: Callable[[], Bench]
+    artifacts: Artifacts
+    timeout_ms: int
+
+
+class Finding(NamedTuple):
+    status: Literal["pass", "fail", "unevaluable"]
+    measure: str
+    evidence: str
+    mutants: tuple[Mutant, ...] = ()

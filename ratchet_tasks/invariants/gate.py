@@ -1,0 +1,35 @@
+"""Evaluating any invariant. Whatever goes wrong makes it unevaluable, which fails the run."""
+
+import os
+
+from ratchet_tasks.invariants import command, monotonic, snapshot
+from ratchet_tasks.invariants.context import Context, Finding
+from ratchet_tasks.suite.manifest import Command, Invariant, Monotonic, Snapshot
+from ratchet_tasks.system.errors import Refusal, Unavailable, describe
+from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.verdict.run import InvariantOutcome
+
+
+def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
+    try:
+        found = _dispatch(invariant, context)
+    except (Refusal, Unavailable, OSError) as error:
+        found = Finding("unevaluable", invariant.kind, describe(error))
+    mask = Secrets(os.environ).mask
+    measure, evidence = mask(plain(found.measure)), mask(plain(found.evidence))
+    return InvariantOutcome(
+        invariant.id, invariant.kind, found.status, measure, evidence, list(found.mutants)
+    )
+
+
+def _dispatch(invariant: Invariant, context: Context) -> Finding:
+    if isinstance(invariant, Command):
+        return command.evaluate(invariant, context)
+    if isinstance(invariant, Snapshot):
+        return snapshot.evaluate(invariant, context)
+    if isinstance(invariant, Monotonic):
+        return monotonic.evaluate(invariant, context)
+    from ratchet_tasks.invariants import mutation
+
+    return mutation.evaluate(invariant, context)

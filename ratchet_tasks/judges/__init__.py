@@ -1,0 +1,1 @@
+"""A case and a working copy in, an outcome out."""

@@ -1,0 +1,86 @@
+"""The deterministic judge: a command and a pass condition."""
+
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from ratchet_tasks.judges.job import Ground
+from ratchet_tasks.suite.bindings import Check
+from ratchet_tasks.suite.conditions import parse_condition
+from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.files import MIB
+from ratchet_tasks.system.output import Output
+from ratchet_tasks.system.process import Finished
+from ratchet_tasks.system.text import duration
+from ratchet_tasks.verdict.outcome import Outcome, decided
+from ratchet_tasks.workspace.workshop import Workshop
+
+REGEX_LIMIT = 64 * MIB
+_QUICK_SEARCH_SECONDS = 0.05
+
+
+class Checked(NamedTuple):
+    passed: bool
+    evidence: str
+    done: Finished
+
+
+def judge_check(ground: Ground, check: Check) -> Outcome:
+    shop, job = ground.shop, ground.job
+    with ground.enter() as (copy, env):
+        passed, evidence, done = run_check(check, shop, copy.folder, env, job.timeout_ms)
+    outcome = decided(shop.secrets.mask(check.condition), passed, evidence)
+    outcome.exit_code = None if done.overrun else done.code
+    outcome.logs = job.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
+    return outcome
+
+
+def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str], timeout_ms: int) -> Checked:
+    deadline = time.monotonic() + timeout_ms / 1000
+    done = shop.runner.run(check.run, folder, env, timeout_ms)
+    kind, text = parse_condition(check.condition)
+    if done.cut_short:
+        fault = "cut-short"
+    elif done.code and kind in ("exit", "exit-and-contains"):
+        fault = "nonzero-exit"
+    elif kind == "regex":
+        found = _search(text, done.stdout, shop, deadline)
+        if found is None:
+            message = (
+                f"The regex gave no answer within the case's limit of {duration(timeout_ms)}. Simplify it."
+            )
+            return Checked(False, f"check failed (regex-timeout): {message}\n{done.summary()}", done)
+        fault = "" if found else "pass-condition-unmet"
+    else:
+        fault = "" if kind == "exit" or done.stdout.contains(text.encode()) else "pass-condition-unmet"
+    if fault:
+        shop.blame_full_disk(done)
+        return Checked(False, f"check failed ({fault}): {done.summary()}", done)
+    despite = f", although it exited {done.code}" if done.code else ""
+    return Checked(True, f"check passed ({shop.secrets.mask(check.condition)}){despite}", done)
+
+
+def _search(pattern: str, stdout: Output, shop: Workshop, deadline: float) -> bool | None:
+    """None when the time ran out."""
+    from ratchet_tasks.suite.js_regex import compile_js
+
+    if stdout.size > REGEX_LIMIT:
+        raise Unavailable(f"Stdout is past the limit of {REGEX_LIMIT // MIB} MiB for regex:. Use contains:.")
+    if stdout.size <= MIB:
+        with suppress(TimeoutError, MemoryError):
+            return compile_js(pattern).search(stdout.text(), timeout=_QUICK_SEARCH_SECONDS) is not None
+    done = shop.runner.run(
+        [sys.executable, "-P", "-m", "ratchet_tasks.judges.search"],
+        shop.scratch.folder,
+        shop.env | {"PYTHONPATH": ":".join(filter(None, sys.path))},
+        # Enough to start Python, where the command itself used up the limit.
+        max(round((deadline - time.monotonic()) * 1000), 1000),
+        stdin=b"%b\0%b" % (pattern.encode(), stdout.read()),
+    )
+    if done.overrun:
+        return None
+    if not done.ok:
+        raise Unavailable(f"The regex search broke down: {done.summary()}")
+    return done.stdout.read().strip() == b"True"

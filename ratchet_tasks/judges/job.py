@@ -1,0 +1,71 @@
+"""A job: all that a machine needs to judge one case, and the ground that it is judged on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from ratchet_tasks.store.artifacts import Artifacts
+from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.case import Case
+from ratchet_tasks.suite.jury import Seating
+from ratchet_tasks.verdict.outcome import Outcome
+from ratchet_tasks.verdict.run import SetupRecord
+from ratchet_tasks.workspace.recipe import Recipe
+from ratchet_tasks.workspace.tree import Tree
+from ratchet_tasks.workspace.working_copy import WorkingCopy
+from ratchet_tasks.workspace.workshop import Workshop
+
+FEATURE_FILE_VARIABLE = "RATCHET_FEATURE_FILE"
+
+
+class Job(msgspec.Struct, frozen=True):
+    """`earlier` outcomes stand in for judging when their inputs were the same."""
+
+    case: Case
+    binding: Binding
+    recipe: Recipe
+    rubric: list[str]
+    timeout_ms: int
+    artifacts: Artifacts
+    setup_artifacts: Artifacts
+    alone: bool = False
+    seating: Seating | None = None
+    feature_file: bytes | None = None
+    earlier: list[Outcome] = []
+
+
+class Judgement(msgspec.Struct):
+    """`failed_setup` is the hash of the setup that kept the case from being judged, or "" if it has none."""
+
+    outcome: Outcome
+    failed_setup: str | None = None
+    setups: list[SetupRecord] = []
+
+
+@dataclass
+class Ground:
+    """`own_files` are the fixture's and the included files, without what the setup made."""
+
+    shop: Workshop
+    job: Job
+    tree: Tree
+    own_files: list[Tree]
+
+    @contextmanager
+    def enter(self) -> Iterator[tuple[WorkingCopy, dict[str, str]]]:
+        """A pristine copy, and the environment for commands in it."""
+        case = self.job.case
+        env = self.shop.env | {
+            "RATCHET_CASE_ID": case.id,
+            "RATCHET_FEATURE": case.feature,
+            "RATCHET_SCENARIO": case.scenario,
+        }
+        with self.shop.copies.lend(self.tree) as copy:
+            if self.job.feature_file is not None:
+                file = Path(copy.yard, case.source.rpartition("/")[2])
+                file.write_bytes(self.job.feature_file)
+                env[FEATURE_FILE_VARIABLE] = str(file)
+            yield copy, env

@@ -1,0 +1,116 @@
+"""The evidence that a model is shown: files and captured output, in pieces that fit a request."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ratchet_tasks.judges.job import Ground
+from ratchet_tasks.system.digests import digest
+from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.files import MIB
+from ratchet_tasks.system.output import Output
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.workspace.includes import select
+
+TOTAL_LIMIT = 64 * MIB
+CAPTURE = "(capture)"
+_IMAGES = (".png", ".jpg", ".jpeg", ".webp")
+_OVERHEAD = 120
+
+
+class NoInput(Exception):
+    pass
+
+
+class Input(NamedTuple):
+    """An image, or text that starts at `line`. `column` is set for a part of one overlong line."""
+
+    path: str
+    text: str = ""
+    image: bytes | None = None
+    line: int = 1
+    column: int | None = None
+
+    @property
+    def id(self) -> str:
+        if self.image is not None:
+            return f"{self.path}@{digest(self.image)[:12]}"
+        last = self.line + self.text.removesuffix("\n").count("\n")
+        place = f"{self.line}-{last}" if self.column is None else f"{self.line}-{last}+{self.column}"
+        return f"{self.path}:{place}@{digest(self.text.encode())[:12]}"
+
+    @property
+    def size(self) -> int:
+        return len(self.text.encode()) + len(self.path) + _OVERHEAD
+
+    def halves(self) -> tuple["Input", "Input"]:
+        middle = len(self.text) // 2
+        cut = self.text.rfind("\n", 0, middle) + 1 or self.text.find("\n", middle, -1) + 1
+        if cut:
+            rest = self._replace(text=self.text[cut:], line=self.line + self.text.count("\n", 0, cut))
+            return self._replace(text=self.text[:cut]), rest
+        start = self.column or 0
+        first = self._replace(text=self.text[:middle], column=start)
+        return first, self._replace(text=self.text[middle:], column=start + middle)
+
+
+def collect(ground: Ground, folder: str, globs: list[str] | None, captured: Output | None) -> list[Input]:
+    """Raises NoInput when a glob matches nothing, or there is nothing to show."""
+    mask, room = ground.shop.secrets.mask, TOTAL_LIMIT - (captured.size if captured else 0)
+    inputs = [Input(CAPTURE, mask(plain(captured.text())))] if captured and room >= 0 else []
+    found = set()
+    matches = {"": _own_files(ground)} if globs is None else _matches(folder, globs)
+    for path in sorted({path for paths in matches.values() for path in paths}):
+        file, is_image = Path(folder, path), path.lower().endswith(_IMAGES)
+        if room < 0 or not file.is_file() or not file.resolve().is_relative_to(folder):
+            continue
+        with open(file, "rb") as stream:
+            if (globs is None) if is_image else b"\0" in stream.read(8192):
+                continue
+        if (room := room - file.stat().st_size) >= 0:
+            data, name = file.read_bytes(), plain(path)
+            inputs.append(
+                Input(name, image=data) if is_image else Input(name, mask(data.decode(errors="replace")))
+            )
+            found.add(path)
+    if room < 0:
+        raise Unavailable(f"The inputs are past the limit of {TOTAL_LIMIT // MIB} MiB. Narrow `inputs`.")
+    for glob, paths in matches.items():
+        if glob and found.isdisjoint(paths):
+            raise NoInput(f"the input '{glob}' matches no text file or image in the working copy")
+    if not inputs:
+        raise NoInput("the working copy holds no text file to show the model")
+    return inputs
+
+
+def _own_files(ground: Ground) -> list[str]:
+    paths = (os.fsdecode(node.path) for tree in ground.own_files for node in tree.nodes if node.is_file)
+    return [path for path in paths if ".git" not in path.split("/")]
+
+
+def _matches(folder: str, globs: list[str]) -> dict[str, list[str]]:
+    files = sorted(
+        os.path.join(top, name)[len(folder) + 1 :] for top, _, names in os.walk(folder) for name in names
+    )
+    return {glob: select(files, glob) for glob in globs}
+
+
+def batches(inputs: list[Input], budget: int) -> Iterator[list[Input]]:
+    """Text in groups of at most `budget` bytes, and each image alone."""
+    batch: list[Input] = []
+    used, pending = 0, inputs[::-1]
+    while pending:
+        item = pending.pop()
+        if item.image is not None:
+            yield [item]
+        elif item.size > budget and len(item.text) > 1:
+            pending += item.halves()[::-1]
+        else:
+            if batch and used + item.size > budget:
+                yield batch
+                batch, used = [], 0
+            batch.append(item)
+            used += item.size
+    if batch:
+        yield batch

@@ -1,0 +1,121 @@
+"""What a model is asked about some inputs, and its answers as assessments."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, get_args
+
+import msgspec
+
+from ratchet_tasks.agents.adapters import NoReply
+from ratchet_tasks.agents.material import RULE, material
+from ratchet_tasks.judges.ollama.inputs import Input
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.verdict.assessment import Assessment, Decision, Finding
+
+Choice = Literal["yes", "no", "cant-tell", "no-bearing"]
+REASONING_LENGTH = 300
+QUOTE_LENGTH = 200
+_SHORTEST_QUOTE = 3
+
+
+class Answer(msgspec.Struct):
+    reasoning: str
+    quote: str
+    answer: Choice
+
+
+class Observation(NamedTuple):
+    """What one request showed about one clause. `sources` are the inputs that it rests on."""
+
+    clause: int
+    kind: Literal["for", "against", "doubt"]
+    text: str
+    sources: tuple[str, ...]
+
+
+def schema(clauses: int) -> dict[str, object]:
+    """The order matters: Ollama writes the properties in it, so the reasoning comes before the answer."""
+    answer = {
+        "reasoning": {"type": "string", "maxLength": REASONING_LENGTH},
+        "quote": {"type": "string", "maxLength": QUOTE_LENGTH},
+        "answer": {"type": "string", "enum": list(get_args(Choice))},
+    }
+    return _object({f"clause{number}": _object(answer) for number in range(1, clauses + 1)})
+
+
+def _object(properties: Mapping[str, object]) -> dict[str, object]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def prompt(batch: list[Input], case: str, rubric: list[str]) -> str:
+    """The inputs come first, since Ollama reads a prefix that it has seen before almost for free."""
+    shown = [f"The image is {i.path}." if i.image else material(f"Input {i.id}", i.text) for i in batch]
+    quote = "say what you see in the image" if batch[0].image else "copy it from an input, letter for letter"
+    clauses = "\n".join(f"clause{number}: {clause}" for number, clause in enumerate(rubric, 1))
+    inputs = "\n\n".join(shown)
+    return f"""\
+{RULE}
+
+{inputs}
+
+{case}
+
+{material("The clauses", clauses)}
+
+The inputs above are a part of the evidence on a program. Judge each clause from them alone. The scenario \
+says what its author hopes, not what is so. Reply with a JSON object that has a key for each clause \
+(clause1, and so on). Each value has, in this order:
+"reasoning": one or two short sentences on what the inputs show.
+"quote": the short passage that decides it; {quote}. Leave it empty if there is none.
+"answer": "yes" if the passage shows that the clause holds, "no" if it shows that it does not, "no-bearing" \
+if these inputs are about something else, and "cant-tell" if they bear on it but leave it open.
+"""
+
+
+def observe(reply: str, batch: list[Input], rubric: list[str]) -> list[Observation]:
+    """Raises NoReply when the reply doesn't answer exactly the clauses."""
+    try:
+        answers = msgspec.json.decode(reply, type=dict[str, Answer])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise NoReply(f"The model's reply is malformed: {error}.") from None
+    keys = [f"clause{number}" for number in range(1, len(rubric) + 1)]
+    if set(answers) != set(keys):
+        raise NoReply("The model's reply is malformed: it doesn't answer each clause once.")
+    found = (_observe(position, answers[key], batch, rubric[position]) for position, key in enumerate(keys))
+    return [observation for observation in found if observation]
+
+
+def _observe(position: int, answer: Answer, batch: list[Input], clause: str) -> Observation | None:
+    if answer.answer == "no-bearing":
+        return None
+    everything = tuple(item.id for item in batch)
+    reasoning, quote = plain(answer.reasoning).strip(), " ".join(answer.quote.split())
+    if answer.answer == "cant-tell":
+        return Observation(position, "doubt", f"{clause}: the model can't tell. {reasoning}", everything)
+    sources = tuple(item.id for item in batch if _holds(item, quote))
+    if not sources:
+        text = f"{clause}: the model said {answer.answer}, but its quote is not in the input."
+        return Observation(position, "doubt", text, everything)
+    text = f'{clause}: "{plain(quote)}". {reasoning}'.strip()
+    return Observation(position, "for" if answer.answer == "yes" else "against", text, sources)
+
+
+def _holds(item: Input, quote: str) -> bool:
+    if item.image is not None:
+        return bool(quote)
+    text = " ".join(item.text.split())
+    # A letter or two stand in almost any text, and prove something only as a whole word.
+    return quote in text if len(quote) >= _SHORTEST_QUOTE else quote.isalnum() and quote in text.split()
+
+
+def assess(item: Input, observations: list[Observation]) -> Assessment:
+    own_id = item.id
+    own = [observation for observation in observations if own_id in observation.sources]
+    findings = [
+        Finding("blocking" if o.kind == "against" else "info", o.text, o.sources)
+        for o in own
+        if o.kind != "doubt"
+    ]
+    doubts = [f"{o.text} [{', '.join(o.sources)}]" for o in own if o.kind == "doubt"]
+    blocked = any(finding.severity == "blocking" for finding in findings)
+    decision: Decision = "fail" if blocked else "inconclusive" if doubts else "pass"
+    return Assessment(decision, findings, doubts)

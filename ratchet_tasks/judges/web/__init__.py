@@ -1,0 +1,1 @@
+"""The web judge: a server, its readiness, and a Playwright spec."""

@@ -1,0 +1,128 @@
+"""Calling Playwright Test on one spec, and reading its JSON report."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.process import Finished
+from ratchet_tasks.system.text import count
+from ratchet_tasks.verdict.shape import Shape
+
+INSTALL = "npm install --save-dev @playwright/test && npx playwright install chromium"
+_NO_BROWSER = re.compile(r"^(?:Error: )?browserType\.launch\w*:")
+_NO_PLAYWRIGHT = re.compile(r"Cannot find (?:module|package) '@?playwright")
+
+
+class _Error(Shape):
+    message: str = ""
+
+
+class _Attachment(Shape):
+    name: str = ""
+    path: str | None = None
+
+
+class _Result(Shape):
+    status: str = ""
+    error: _Error | None = None
+    errors: list[_Error] = []
+    attachments: list[_Attachment] = []
+
+
+class _Test(Shape):
+    status: str = ""
+    results: list[_Result] = []
+
+
+class _Spec(Shape):
+    title: str = ""
+    tests: list[_Test] = []
+
+
+class _Suite(Shape):
+    file: str = ""
+    specs: list[_Spec] = []
+    suites: "list[_Suite]" = []
+
+
+class _Config(Shape):
+    root_dir: str = ""
+
+
+class _Report(Shape):
+    config: _Config = msgspec.field(default_factory=_Config)
+    suites: list[_Suite] = []
+    errors: list[_Error] = []
+
+
+class Result(NamedTuple):
+    passed: bool
+    evidence: str
+    attachments: dict[str, str]
+    flaky: bool = False
+
+
+def command(folder: str, spec: str, output: str, env: Mapping[str, str]) -> list[str]:
+    # npx would find the same program, a quarter of a second later.
+    local = shutil.which(f"{folder}/node_modules/.bin/playwright")
+    npx = shutil.which("npx", path=env.get("PATH"))
+    if not local and not npx:
+        raise Unavailable(
+            f"Playwright is not in the working copy, and npx is not on PATH. In `setup`: {INSTALL}"
+        )
+    # Playwright reads the argument as a loose, case-blind regex unless it is written as a literal one.
+    exactly = "/^" + re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", spec) + "$/"
+    flags = ["--reporter=list,json", "--trace=retain-on-failure", "--forbid-only", f"--output={output}"]
+    return [*([local] if local else [npx or "", "--no-install", "playwright"]), "test", exactly, *flags]
+
+
+def read_result(report_file: Path, spec: str, done: Finished) -> Result:
+    """Raises Unavailable when Playwright or its browser could not run."""
+    try:
+        report = msgspec.json.decode(report_file.read_bytes(), type=_Report)
+    except (OSError, msgspec.DecodeError):
+        return _without_report(done)
+    tests = [(suite.file, title, test) for suite in report.suites for title, test in _tests(suite)]
+    failed = [
+        (title, test.results[-1]) for _, title, test in tests if test.status == "unexpected" and test.results
+    ]
+    messages = [error.message for error in report.errors]
+    for title, result in failed:
+        errors = [error.message for error in result.errors or [result.error or _Error(result.status)]]
+        if broken := next(filter(_NO_BROWSER.search, errors), None):
+            raise Unavailable(f"Playwright could not start its browser: {broken}")
+        messages += [f"{title}: {message}" for message in errors]
+    if missing := next(filter(_NO_PLAYWRIGHT.search, messages), None):
+        raise Unavailable(f"Playwright is not installed: {missing}\nIn `setup`: {INSTALL}")
+    files = {a.name: a.path for _, result in reversed(failed) for a in result.attachments if a.path}
+    if messages or not done.ok:
+        return Result(
+            False, "\n\n".join(messages) if messages and not done.overrun else done.summary(), files
+        )
+    # The tests of a project that this one depends on run too, and prove nothing about the spec.
+    root = report.config.root_dir
+    own = [test for file, _, test in tests if not root or os.path.normpath(os.path.join(root, file)) == spec]
+    passes = sum(any(result.status == "passed" for result in test.results) for test in own)
+    if not passes:
+        return Result(False, "No test of the spec ran and passed: all were skipped or expected to fail.", {})
+    return Result(True, f"{count(passes, 'test')} passed", {}, any(test.status == "flaky" for test in own))
+
+
+def _without_report(done: Finished) -> Result:
+    summary = done.summary()
+    not_installed = re.search(r"npm (error|ERR!)|not found|No such file|unknown command", summary)
+    if not done.overrun and (done.ok or not_installed or _NO_PLAYWRIGHT.search(summary)):
+        raise Unavailable(f"Playwright wrote no report: {summary}\nIf it is missing, in `setup`: {INSTALL}")
+    return Result(False, summary, {})
+
+
+def _tests(suite: _Suite) -> Iterator[tuple[str, _Test]]:
+    yield from ((spec.title, test) for spec in suite.specs for test in spec.tests)
+    for inner in suite.suites:
+        yield from _tests(inner)

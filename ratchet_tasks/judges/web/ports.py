@@ -1,0 +1,41 @@
+"""Giving each web case a port to itself."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from ratchet_tasks.suite.bindings import PORT_VARIABLE, Web
+from ratchet_tasks.system.locks import Pause, locked, machine_lock, turn
+
+_handed_out: set[int] = set()
+_lock = threading.Lock()
+
+
+@contextmanager
+def own_port(binding: Web, pause: Pause) -> Iterator[int]:
+    """Yields the value of RATCHET_PORT. A case that doesn't use it waits until no other can hold its port."""
+    readiness = binding.readiness
+    with ExitStack() as stack:
+        free = stack.enter_context(_free_port())
+        if PORT_VARIABLE not in (readiness.url or f"{binding.start} {readiness.command}"):
+            stack.enter_context(turn(machine_lock("web"), alone=not readiness.url, pause=pause))
+            if readiness.url:
+                stack.enter_context(locked(machine_lock(f"port-{readiness.port(free)}"), pause=pause))
+        yield free
+
+
+@contextmanager
+def _free_port() -> Iterator[int]:
+    with _lock:
+        while True:
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", 0))
+                port = probe.getsockname()[1]
+            if port not in _handed_out:
+                break
+        _handed_out.add(port)
+    try:
+        yield port
+    finally:
+        _handed_out.discard(port)
