@@ -1,0 +1,1 @@
+from ratchet_tasks import DOIT_CONFIG, task_eval  # noqa: F401

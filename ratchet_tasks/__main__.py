@@ -1,0 +1,3 @@
+from ratchet_tasks.cli.main import main
+
+raise SystemExit(main())

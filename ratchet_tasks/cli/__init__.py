@@ -1,0 +1,1 @@
+"""Arguments in, exit status out. Each command imports only what it needs."""

@@ -1,0 +1,71 @@
+"""`eval check`: every fault in what the user wrote, with nothing judged."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+
+from ratchet_tasks.cli.common import answer
+from ratchet_tasks.invariants.monotonic import unknown_measure
+from ratchet_tasks.plan import plan_case
+from ratchet_tasks.session.agenda import reject_bad_includes
+from ratchet_tasks.suite.config import Config, load_config
+from ratchet_tasks.suite.manifest import Monotonic, Mutation, Snapshot, load_manifest
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.suite import EVERYTHING, Suite, orphan_warning
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.text import count, suggest
+from ratchet_tasks.verdict.run import CONTRIBUTORS
+from ratchet_tasks.workspace.includes import Includes
+from ratchet_tasks.workspace.sources import missing_fixture
+
+
+def check(arguments: Namespace) -> int:
+    project, found = Project.find(), []
+    try:
+        config = load_config(project)
+    except Refusal as refusal:
+        config, found = Config(), [str(refusal)]
+    suite = Suite(project, config)
+    found += [*_of_suite(suite), *_of_manifest(project)]
+    mask = Secrets(os.environ).mask
+    faults = list(dict.fromkeys(line for fault in found for line in mask(fault).splitlines()))
+    summary = count(len(faults), "fault") if faults else "No faults."
+    answer(arguments, {"ok": not faults, "faults": faults}, "\n".join([*faults, summary]))
+    return 1 if faults else 0
+
+
+def _of_suite(suite: Suite) -> Iterator[str]:
+    cases, broken = suite.features.load(EVERYTHING)
+    yield from broken
+    reject_bad_includes(suite, Includes(suite.project))
+    yield from suite.specs.warnings()
+    for entry in suite.specs.entries.values():
+        fixture = entry.binding.fixture if entry.binding else None
+        if fixture and (missing := missing_fixture(suite.project, fixture)):
+            yield f"{entry.where}: {missing}"
+    for case in cases:
+        settled = plan_case(case, suite.specs, None, list(CONTRIBUTORS)).settled
+        if settled and settled.error:
+            yield settled.error
+    unbound = [case.id for case in cases if suite.specs.lookup(case.id) is None]
+    for entry in suite.orphans(cases):
+        yield orphan_warning(entry) + (
+            suggest(entry.key, unbound) or suggest(entry.key, (c.id for c in cases))
+        )
+
+
+def _of_manifest(project: Project) -> Iterator[str]:
+    try:
+        invariants = load_manifest(project).active()
+    except Refusal as refusal:
+        yield str(refusal)
+        return
+    for invariant in invariants:
+        where = f".ratchet/evals/invariants.yaml: '{invariant.id}':"
+        if isinstance(invariant, Monotonic) and (fault := unknown_measure(invariant.measure)):
+            yield f"{where} {fault}"
+        elif isinstance(invariant, Mutation) and invariant.threshold > invariant.budget:
+            yield f"{where} `threshold` is above `budget`, so it can never hold. Lower it."
+        elif isinstance(invariant, Snapshot) and not (project.root / invariant.golden).is_file():
+            yield f"{where} the golden {invariant.golden} is missing. Save the expected output there."

@@ -1,0 +1,44 @@
+"""`ratchet schema`: JSON Schemas, generated from the structs that read the files."""
+
+from argparse import Namespace
+from typing import Any
+
+import msgspec
+
+from ratchet_tasks.store import documents
+from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.config import Config
+from ratchet_tasks.suite.manifest import Manifest
+from ratchet_tasks.system.console import OUT, show
+from ratchet_tasks.verdict.assessment import Aggregate, Assessment
+from ratchet_tasks.verdict.run import Run
+
+_STORED = {"run": Run, "assessment": Assessment, "aggregate": Aggregate}
+_WRITTEN = {"spec": Binding, "config": Config | None, "manifest": Manifest}
+_OWN_KEYS: dict[str, Any] = {"^x-": {}}
+
+
+def schema(arguments: Namespace) -> int:
+    name = arguments.format
+    (top,), parts = msgspec.json.schema_components([(_STORED | _WRITTEN)[name]])
+    if name in _WRITTEN:
+        for part in parts.values():
+            part |= {"additionalProperties": False, "patternProperties": _OWN_KEYS}
+            for field in part["properties"].values():
+                _take_any_scalar_as_text(field)
+    if name == "spec":
+        bindings = {"type": "object", "patternProperties": _OWN_KEYS, "additionalProperties": top}
+        top = bindings | {"properties": {"bindings": bindings}}
+    elif name == "config":
+        top = {"type": "object", "properties": {"eval": top}}
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    show(OUT, documents.encode({"$schema": dialect, "title": f"ratchet {name}", **top, "$defs": parts}))
+    return 0
+
+
+def _take_any_scalar_as_text(field: dict[str, Any]) -> None:
+    """An editor reads `run: true` and `pass: 1.10` as other types. ratchet reads them as typed."""
+    if field.get("type") == "string":
+        field["type"] = ["string", "number", "boolean"]
+    for inner in [*field.get("anyOf", ()), *([field["items"]] if "items" in field else ())]:
+        _take_any_scalar_as_text(inner)

@@ -1,0 +1,1 @@
+"""Judging on a Dask cluster. The only importer of Dask."""

@@ -1,0 +1,1 @@
+"""The doit task graph and its two doors. The only importer of doit."""

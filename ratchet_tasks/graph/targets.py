@@ -1,0 +1,81 @@
+"""Running what a doit command line names: `eval`, or some cases, setups and invariants."""
+
+from typing import Any
+
+from ratchet_tasks.flags import Options
+from ratchet_tasks.graph.engine import execute
+from ratchet_tasks.graph.names import EVAL, Names
+from ratchet_tasks.session.agenda import Agenda, make_agenda
+from ratchet_tasks.session.session import Session
+from ratchet_tasks.suite.manifest import Monotonic
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.text import star_match, suggest
+from ratchet_tasks.verdict.measures import NEEDS_VERDICTS
+from ratchet_tasks.verdict.run import Problem, Run
+from ratchet_tasks.workspace.recipe import Recipe
+
+
+def run_targets(
+    project: Project, targets: list[str], options: Options, names: Names, reporter: Any = None
+) -> int:
+    """Returns the exit status."""
+    if any(target.startswith(names.task("case", "changes/")) for target in targets) and not options.change:
+        options = options._replace(changes=True)
+    agenda = make_agenda(project, options, needs_cases=EVAL in targets)
+    chosen = _Chosen(agenda, names, [target for target in targets if target != EVAL])
+    if EVAL in targets:
+        return execute(Session(agenda), names, reporter=reporter)
+    chosen.narrow_agenda()
+    session = Session(agenda, stored=False)
+    session.on_finish = lambda run: chosen.hold_to_account(run, session)
+    return execute(session, names, chosen.recipes, reporter)
+
+
+class _Chosen:
+    def __init__(self, agenda: Agenda, names: Names, targets: list[str]) -> None:
+        self._agenda, self._names, self._targets = agenda, names, targets
+        recipes = {recipe.name: recipe for recipe in map(agenda.recipe_of, agenda.planned) if recipe}
+        gate = agenda.run.invariant_gate
+        if gate and gate.load_error and any(names.group_of(target) == "invariant" for target in targets):
+            raise Refusal(gate.load_error)
+        self.case_ids = self._match("case", [item.case.id for item in agenda.planned])
+        self.invariant_ids = self._match("invariant", [invariant.id for invariant in agenda.invariants])
+        self.recipes: list[Recipe] = [recipes[name] for name in sorted(self._match("setup", list(recipes)))]
+
+    def _match(self, group: str, members: list[str]) -> set[str]:
+        tasks = {self._names.task(group, member): member for member in members}
+        matched = set()
+        for target in (target for target in self._targets if self._names.group_of(target) == group):
+            # A group stands for its members, and a fixture for its setups.
+            patterns = [target, f"{target}:*"] + ([f"{target}@*"] if group == "setup" else [])
+            found = {member for task, member in tasks.items() if any(star_match(p, task) for p in patterns)}
+            if not found and target != self._names.groups["setup"]:
+                advice = suggest(target, tasks) or " `doit list --all` shows the tasks."
+                raise Refusal(f"No task matches '{target}'.{advice}")
+            matched |= found
+        return matched
+
+    def narrow_agenda(self) -> None:
+        agenda = self._agenda
+        agenda.invariants = [item for item in agenda.invariants if item.id in self.invariant_ids]
+        if not any(isinstance(i, Monotonic) and i.measure == NEEDS_VERDICTS for i in agenda.invariants):
+            agenda.planned = [item for item in agenda.planned if item.case.id in self.case_ids]
+        planned = {item.case.id for item in agenda.planned}
+        agenda.run.verdicts = {k: outcome for k, outcome in agenda.run.verdicts.items() if k in planned}
+        if not agenda.invariants:
+            agenda.run.invariant_gate = None
+
+    def hold_to_account(self, run: Run, session: Session) -> None:
+        """Leave in the run only what was named, where anything short of a pass is an error."""
+        run.cases = [case for case in run.cases if case.id in self.case_ids]
+        run.verdicts = {case.id: run.verdicts[case.id] for case in run.cases}
+        run.scope.ids, run.orphans = sorted(self.case_ids), []
+        wanted = {"invariants": bool(self.invariant_ids)}
+        run.gate = [name for name in run.enabled() if wanted.get(name, bool(self.case_ids))]
+        for case_id, outcome in run.verdicts.items():
+            if outcome.verdict in ("unjudged", "skipped") and not outcome.error:
+                run.errors.append(Problem(case_id, outcome.reason))
+        for recipe in self.recipes:
+            if failure := session.judging.setup_failure(recipe):
+                run.errors.append(Problem(self._names.task("setup", recipe.name), failure))

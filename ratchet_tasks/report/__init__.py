@@ -1,0 +1,1 @@
+"""A report value as text, JUnit, Markdown or HTML."""

@@ -1,0 +1,1 @@
+"""One run from start to finish: the work that each task of the graph does."""

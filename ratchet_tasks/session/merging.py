@@ -1,0 +1,53 @@
+"""The agenda of `merge`: the shards' verdicts are in, and only the run-level gates remain."""
+
+from pathlib import Path
+
+import msgspec
+
+from ratchet_tasks.flags import Options
+from ratchet_tasks.session.agenda import Agenda, add_invariants, now, resolve_policy
+from ratchet_tasks.store.artifacts import copy_artifacts, rehome
+from ratchet_tasks.store.baselines import load_baseline
+from ratchet_tasks.store.runs import Runs, read_run
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.suite import Suite
+from ratchet_tasks.system import git
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.verdict.merge import merge
+from ratchet_tasks.verdict.run import Policy, Run
+from ratchet_tasks.workspace.includes import Includes
+
+
+class Shards:
+    def __init__(self, project: Project, files: list[str], options: Options) -> None:
+        self._project = project
+        self._shards = [(options.cwd / file, read_run(options.cwd / file, file)) for file in files]
+        run = merge([(file, shard) for file, (_, shard) in zip(files, self._shards, strict=True)])
+        here = git.resolve(project.root, "HEAD")
+        if here and run.commit and here != run.commit:
+            raise Refusal(f"{files[0]} is of commit {run.commit[:12]}, and {here[:12]} is checked out here.")
+        run.policy = _stricter(run.policy or Policy(), resolve_policy(project, options))
+        run.created_at, judged_under = now(), run.manifest_hash
+        self.agenda = Agenda(
+            Suite(project), options, run, load_baseline(project, run.policy), Includes(project)
+        )
+        add_invariants(self.agenda)
+        if run.manifest_hash != judged_under:
+            raise Refusal(f"{files[0]} was judged beside other invariants than those here. Use one checkout.")
+
+    def bring_artifacts(self, merged: Run) -> None:
+        """Each shard's artifacts lie beside its file, in a folder named after its run."""
+        for file, shard in self._shards:
+            copy_artifacts(_artifacts_beside(file, shard), Runs(self._project).artifacts(merged.run_id))
+            for case_id, outcome in shard.verdicts.items():
+                merged.verdicts[case_id] = rehome(outcome, shard.run_id, merged.run_id)
+            for setup in shard.setups:
+                setup.logs = {name: p.replace(shard.run_id, merged.run_id) for name, p in setup.logs.items()}
+
+
+def _artifacts_beside(file: Path, shard: Run) -> Path:
+    return file.parent / shard.run_id / "artifacts"
+
+
+def _stricter(of_shards: Policy, given: Policy) -> Policy:
+    return msgspec.structs.replace(of_shards, **{k: v for k, v in msgspec.structs.asdict(given).items() if v})

@@ -1,0 +1,64 @@
+"""Progress on stderr: one live line on a terminal, a plain line for each event in a pipe."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+
+from ratchet_tasks.system.console import ERR, is_terminal, show
+from ratchet_tasks.system.text import duration, plain
+from ratchet_tasks.verdict.outcome import Outcome
+
+_CLEAR_LINE = "\r\x1b[K"
+_REDRAW_SECONDS = 0.1
+
+
+class Progress:
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._live = is_terminal(ERR)
+        self._verdicts: dict[str, str] = {}
+        self._failed = 0
+        self._running: dict[str, float] = {}
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+
+    def start(self) -> None:
+        if self._live:
+            threading.Thread(target=self._redraw, daemon=True).start()
+
+    def began(self, name: str, *, announce: bool = False) -> None:
+        self._running[name] = time.monotonic()
+        if announce and not self._live:
+            show(ERR, f"running  {plain(name)}\n")
+
+    def ended(self, name: str) -> None:
+        self._running.pop(name, None)
+
+    def judged(self, case_id: str, outcome: Outcome) -> None:
+        with self._lock:
+            self._failed += (outcome.verdict == "fail") - (self._verdicts.get(case_id) == "fail")
+            self._verdicts[case_id] = outcome.verdict
+        if not self._live:
+            took = "reused" if outcome.reused_from else duration(outcome.duration_ms or 0)
+            show(ERR, f"{outcome.verdict:<8} {plain(case_id)} ({took})\n")
+
+    def close(self) -> None:
+        with self._lock:
+            if self._live and not self._closed.is_set():
+                show(ERR, _CLEAR_LINE)
+            self._closed.set()
+
+    def _redraw(self) -> None:
+        while not self._closed.wait(_REDRAW_SECONDS):
+            now, width = time.monotonic(), 80
+            with suppress(OSError):
+                width = os.get_terminal_size(ERR).columns or width
+            running = ", ".join(f"{name} {now - since:.0f}s" for name, since in list(self._running.items()))
+            failed = f", {self._failed} failed" if self._failed else ""
+            line = f"[{len(self._verdicts)}/{self._total}{failed}] {running}".encode(
+                "ascii", "replace"
+            ).decode()
+            with self._lock:
+                if not self._closed.is_set():
+                    show(ERR, _CLEAR_LINE + plain(line)[: width - 1])
