@@ -1,7 +1,7 @@
 """The flags of a run, defined once for `ratchet eval run` and `doit eval`."""
 
 import argparse
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -64,8 +64,8 @@ OUTPUT = (
     Flag("markdown", "also write a Markdown report", "FILE"),
     Flag("html", "also write an HTML report", "FILE"),
 )
-RUN_GROUPS = {"scope": SCOPE, "gate": GATE, "policy": POLICY, "execution": EXECUTION, "output": OUTPUT}
-RUN = tuple(flag for group in RUN_GROUPS.values() for flag in group)
+_GROUPS = {"scope": SCOPE, "gate": GATE, "policy": POLICY, "execution": EXECUTION, "output": OUTPUT}
+RUN = tuple(flag for group in _GROUPS.values() for flag in group)
 
 
 class Options(NamedTuple):
@@ -77,7 +77,7 @@ class Options(NamedTuple):
     path: str | None = None
     holdout: bool = False
     no_holdout: bool = False
-    case: Iterable[str] = ()
+    case: Sequence[str] = ()
     tags: str | None = None
     failed: bool = False
     gate: str | None = None
@@ -116,14 +116,19 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{message}. See `{self.prog} --help`.")
 
-    def add_flags(self, flags: Iterable[Flag], title: str | None = None) -> None:
-        group = self.add_argument_group(title) if title else self
-        for flag in flags:
-            names = [f"-{flag.short}", f"--{flag.long}"] if flag.short else [f"--{flag.long}"]
-            if flag.value:
-                action = "append" if flag.repeatable else "store"
-                group.add_argument(
-                    *names, action=action, default=flag.default, metavar=flag.value, help=flag.help
-                )
-            else:
-                group.add_argument(*names, action="store_true", help=flag.help)
+    def add_flags(self, flags: Sequence[Flag]) -> None:
+        for title, members in _GROUPS.items():
+            group = self.add_argument_group(title)
+            for flag in (flag for flag in flags if flag in members):
+                _add_flag(group, flag)
+        for flag in (flag for flag in flags if flag not in RUN):
+            _add_flag(self, flag)
+
+
+def _add_flag(group: Any, flag: Flag) -> None:
+    names = [f"-{flag.short}", f"--{flag.long}"] if flag.short else [f"--{flag.long}"]
+    if flag.value:
+        action = "append" if flag.repeatable else "store"
+        group.add_argument(*names, action=action, default=flag.default, metavar=flag.value, help=flag.help)
+    else:
+        group.add_argument(*names, action="store_true", help=flag.help)

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from statistics import median
 from typing import NamedTuple, get_args
 
 from ratchet_tasks.flags import Options
@@ -139,7 +138,7 @@ def take_shard(planned: list[Planned], typed: str, seconds: dict[str, float]) ->
     index, total = (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
     if not 1 <= index <= total:
         raise Refusal(f"--shard: '{typed}' is not I/N with I from 1 to N, as in 2/8.")
-    typical = median(seconds.values()) if seconds else SHORTEST_SECONDS
+    typical = sorted(seconds.values())[len(seconds) // 2] if seconds else SHORTEST_SECONDS
     groups = defaultdict(list)
     for item in planned:
         if item.binding and not item.settled:

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+TOOLS = REPOSITORY / ".tools"
 AGENT_PROGRAMS = ("claude", "codex", "gemini", "cursor-agent", "agent")
 # Nothing else of this machine's environment, its credentials least of all, reaches a test's commands.
 _INHERITED = (

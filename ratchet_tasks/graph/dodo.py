@@ -88,8 +88,7 @@ def _clear() -> int:
 def _run_alone(call: Invocation, words: list[str]) -> int:
     parser = flags.Parser(prog="doit eval", description=EVAL_DOC)
     parser.add_argument("targets", nargs="*", help="eval, or case:, setup: and invariant: tasks")
-    for title, group in flags.RUN_GROUPS.items():
-        parser.add_flags(group, title)
+    parser.add_flags(flags.RUN)
     values, settings = vars(parser.parse_intermixed_args(words)), call.settings
     values["jobs"] = values["jobs"] or (str(settings["num_process"]) if settings["num_process"] else None)
     values["fresh"] = values["fresh"] or settings["always"]

@@ -10,7 +10,7 @@ from ratchet_tasks.verdict.run import FORMAT_VERSION
 from ratchet_tasks.verdict.shape import Shape
 
 T = TypeVar("T")
-_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
+_ESCAPE = rb"(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)"
 
 
 class _Version(Shape):
@@ -21,7 +21,7 @@ def decode(data: bytes, shape: type[T], label: str, advice: str) -> T:
     data = data.removeprefix(b"\xef\xbb\xbf")
     if b"\\ud" in data:
         # JavaScript cuts text in the middle of an emoji and stores the half, which is not valid Unicode.
-        data = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
+        data = re.sub(_ESCAPE, lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
     try:
         if (version := msgspec.json.decode(data, type=_Version).format_version) > FORMAT_VERSION:
             raise Refusal(f"{label}: has format version {version}, newer than this ratchet. Upgrade ratchet.")

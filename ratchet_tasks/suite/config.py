@@ -1,11 +1,13 @@
 """The `eval:` block of `.ratchet/config.yaml`."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
 
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent
+from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
 from ratchet_tasks.system.errors import Refusal
@@ -41,15 +43,20 @@ class Config(Written, frozen=True, kw_only=True):
         return Seating(seats, own.quorum or shared.quorum or "majority")
 
 
-def load_config(project: Project) -> Config:
+def load_config(project: Project, parsed: Parsed[Config] | None = None) -> Config:
     file = project.yaml_file(project.home / "config")
     if file is None:
         return Config()
-    from ratchet_tasks.suite import yaml_tree
-
     label = project.label(file)
+    data = read_limited(file, YAML_LIMIT, label)
+    return parsed.get(label, data, partial(_read, data, label)) if parsed else _read(data, label)
+
+
+def _read(data: bytes, label: str) -> Config:
+    from ratchet_tasks.suite import yaml_shape, yaml_tree
+
     try:
-        top = yaml_tree.parse(read_limited(file, YAML_LIMIT, label))
+        top = yaml_tree.parse(data)
         if top and not top.is_map:
             raise yaml_tree.Invalid((top.line, "must be a mapping, with ratchet's settings under `eval:`."))
         blocks = [(line, value) for key, line, value in (top.pairs() if top else ()) if key == "eval"]
@@ -57,9 +64,7 @@ def load_config(project: Project) -> Config:
             raise yaml_tree.Invalid((blocks[1][0], "`eval` is given twice. Join the two."))
         if not blocks or blocks[0][1].is_null:
             return Config()
-        from ratchet_tasks.suite.yaml_shape import convert
-
-        config: Config = convert(blocks[0][1], Config, "eval")
+        config: Config = yaml_shape.convert(blocks[0][1], Config, "eval")
     except yaml_tree.Invalid as invalid:
         raise Refusal("\n".join(invalid.messages(label))) from None
     return config

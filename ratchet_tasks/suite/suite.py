@@ -3,6 +3,7 @@
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.config import Config, load_config
 from ratchet_tasks.suite.features import Features
+from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.specs import Entry, Specs
 from ratchet_tasks.system.errors import Refusal
@@ -15,7 +16,8 @@ EVERYTHING = Scope("changes")
 class Suite:
     def __init__(self, project: Project, config: Config | None = None) -> None:
         self.project = project
-        self.config = load_config(project) if config is None else config
+        self._parsed_config = Parsed(project.cache(None) / "config", Config)
+        self.config = load_config(project, self._parsed_config) if config is None else config
         self.cache = project.cache(self.config.cache_dir)
         self.features = Features(project, self.cache)
         self.specs = Specs(project, self.cache)
@@ -44,6 +46,9 @@ class Suite:
         """Keep what was parsed for the next call."""
         self.features.parsed.save()
         self.specs.parsed.save()
+        # The config says where the cache is, so it can only be kept where it would be looked for.
+        if self.cache == self.project.cache(None):
+            self._parsed_config.save()
 
 
 def orphan_warning(entry: Entry) -> str:

@@ -14,13 +14,10 @@ MIB = 1 << 20
 
 def read_limited(path: str | Path, limit: int, label: str) -> bytes:
     try:
-        with open(path, "rb", buffering=0) as file:
-            info = os.fstat(file.fileno())
-            if stat.S_ISREG(info.st_mode):
-                data = file.readall() if info.st_size <= limit else None
-            else:
-                with open(file.fileno(), "rb", closefd=False) as stream:
-                    data = stream.read(limit + 1)
+        with open(path, "rb") as file:
+            # A pipe has no size to go by.
+            size = os.fstat(file.fileno()).st_size or limit
+            data = file.read(size + 1) if size <= limit else None
     except OSError as error:
         raise Refusal(f"{label}: can't be read: {error.strerror}.") from None
     if data is None or len(data) > limit:

@@ -9,7 +9,7 @@ _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 
 def plain(text: str) -> str:
     """Without colour codes and the characters that steer a terminal or that XML can't hold."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     text = re.sub(_ESCAPES, "", text).replace("\r\n", "\n").replace("\r", "\n")
     return re.sub(_CONTROLS, "\ufffd", text)

@@ -1,0 +1,127 @@
+"""Every command of `ratchet`, with its flags and its help."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ratchet_tasks import flags
+from ratchet_tasks.flags import JSON, Flag
+
+
+class Command(NamedTuple):
+    """`handler` is `module:function` in this package. `arguments` are keywords for argparse, by name."""
+
+    handler: str
+    summary: str
+    examples: list[str]
+    flags: Sequence[Flag] = ()
+    arguments: dict[str, dict[str, Any]] = {}
+
+
+_RUN = {"metavar": "RUN", "help": "a run id, or latest"}
+
+EVAL = {
+    "set": Command(
+        "listing:list_cases",
+        "list the cases and their bindings",
+        ["--path auth --no-holdout"],
+        [*flags.SCOPE, JSON],
+    ),
+    "run": Command(
+        "running:run",
+        "judge the cases, and store the run",
+        ["", "--case '*#checkout' --no-invariants", "--baseline-ref origin/main --frozen --junit junit.xml"],
+        flags.RUN,
+    ),
+    "record": Command(
+        "stored:record",
+        "set one verdict by hand",
+        ["--run latest --case 'features/cart#pay' --verdict fail --evidence 'no receipt'"],
+        [JSON],
+        {
+            "--run": _RUN | {"required": True},
+            "--case": {"required": True, "metavar": "ID", "help": "the case's id"},
+            "--verdict": {"required": True, "choices": ("pass", "fail", "unjudged")},
+            "--evidence": {"default": "", "metavar": "TEXT", "help": "what you saw; a fail needs it"},
+        },
+    ),
+    "report": Command(
+        "stored:report",
+        "print a stored run beside the baseline",
+        ["--run latest --html run.html"],
+        flags.OUTPUT,
+        {"--run": _RUN, "named": {"nargs": "?", "metavar": "RUN", "help": "the same as --run"}},
+    ),
+    "baseline": Command(
+        "stored:baseline",
+        "make a complete run the baseline",
+        ["latest"],
+        [Flag("force", "promote a narrowed run although it drops cases from the baseline"), JSON],
+        {"run": _RUN},
+    ),
+    "check": Command(
+        "lint:check", "report every fault in features, specs, config and manifest", [""], [JSON]
+    ),
+    "bind": Command(
+        "listing:bind",
+        "print starter bindings for unbound cases",
+        [">> .ratchet/evals/specs/new.yaml"],
+        flags.SCOPE,
+    ),
+    "shell": Command(
+        "shell:shell",
+        "open a shell in a case's fresh working copy",
+        ["'features/cart#pay'"],
+        [Flag("fresh", "reuse no setup")],
+        {"id": {"metavar": "ID", "help": "the case's id, or a glob that matches one"}},
+    ),
+    "runs": Command(
+        "history:runs",
+        "list stored runs, newest first",
+        ["", "--case 'features/cart#pay' --limit 50"],
+        [JSON],
+        {
+            "--case": {"metavar": "ID", "help": "show this case over time"},
+            "--limit": {
+                "type": int,
+                "default": 10,
+                "metavar": "N",
+                "help": "how many (default: 10; 0 is all)",
+            },
+        },
+    ),
+    "prune": Command(
+        "history:prune",
+        "remove old runs, but not the baseline's or one with a manual verdict",
+        ["--keep 20"],
+        [JSON],
+        {"--keep": {"required": True, "type": int, "metavar": "N", "help": "how many of the newest to keep"}},
+    ),
+    "merge": Command(
+        "running:merge",
+        "join shards into one whole run",
+        ["shards/*.json --junit junit.xml"],
+        [*flags.POLICY, *flags.OUTPUT],
+        {"files": {"nargs": "+", "metavar": "FILE", "help": "the run file of each shard"}},
+    ),
+}
+
+TOP = {
+    "init": Command("init:init", "write a small suite that passes, and a dodo.py", [""]),
+    "doctor": Command("doctor:doctor", "check that this machine has what the project needs", [""], [JSON]),
+    "aggregate": Command(
+        "aggregate:aggregate",
+        "fold assessments into one decision: 0 pass, 1 fail, 2 bad input, 3 no decision",
+        ["--expect 2 a.json b.json --json"],
+        [JSON],
+        {
+            "--expect": {"required": True, "type": int, "metavar": "N", "help": "how many there must be"},
+            "files": {"nargs": "*", "metavar": "FILE", "help": "one assessment each"},
+        },
+    ),
+    "schema": Command(
+        "schema:schema",
+        "print the JSON Schema of a file format",
+        ["spec > spec.schema.json"],
+        arguments={"format": {"choices": ("spec", "config", "manifest", "run", "assessment", "aggregate")}},
+    ),
+}

@@ -1,0 +1,18 @@
+"""Run every benchmark, or those named: python tests/benchmarks [NAME...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import against_pytest
+from rig import Project, row
+
+BENCHMARKS = {function.__name__: function for module in (against_pytest,) for function in module.ALL}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")
+row("Work", "`ratchet`", "`doit`", "Reference", "Result")
+row(*["---"] * 5)
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory(prefix="ratchet-benchmark-") as base:
+        BENCHMARKS[name](Project(Path(base, "project")))
