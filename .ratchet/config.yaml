@@ -1,0 +1,3 @@
+eval:
+  cacheDir: fixtures_cache
+  timeoutMs: 60000
