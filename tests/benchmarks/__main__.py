@@ -5,9 +5,14 @@ import tempfile
 from pathlib import Path
 
 import against_pytest
+import load
+import models
+import scale
+import workloads
 from rig import Project, row
 
-BENCHMARKS = {function.__name__: function for module in (against_pytest,) for function in module.ALL}
+MODULES = (against_pytest, workloads, models, scale, load)
+BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")

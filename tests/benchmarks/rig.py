@@ -29,6 +29,7 @@ class Project:
         self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self.env["PATH"]])
         self.env["RATCHET_EVAL_AGENT_CMD"] = "exit 127"
         self.write("dodo.py", "from ratchet_tasks import DOIT_CONFIG, task_eval\n")
+        self.write(".ratchet/config.yaml", "eval:\n  timeoutMs: 600000\n")
         self.write(self.fixtures / "app/main.txt", "hello\n")
 
     def write(self, path, content):
@@ -44,7 +45,8 @@ class Project:
             text = "".join(f"\n  Scenario: Case {n}\n{STEPS.format(n=n)}" for n in numbers)
             self.write(f".ratchet/features/{name}.feature", f"Feature: Part {start}\n{text}")
             spec = {f"features/{name}#case-{n}": bindings[n] for n in numbers if bindings[n]}
-            self.write(f".ratchet/evals/specs/{name}.yaml", spec)
+            if spec:
+                self.write(f".ratchet/evals/specs/{name}.yaml", spec)
         return self
 
     def time(self, *argv, status=0, cwd=None):
