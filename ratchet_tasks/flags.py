@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.text import suggest
 
 
 class Flag(NamedTuple):
@@ -109,12 +110,25 @@ def to_options(values: Mapping[str, Any], cwd: Path) -> Options:
     return Options(cwd, **{flag.name: values[flag.name] for flag in RUN if flag.name in values})
 
 
+class _Once(argparse.Action):
+    """If the last one won, `--path a --path b` would pass without a look at `a`."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{option} is given twice, and takes one value")
+        setattr(namespace, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
 
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{message}. See `{self.prog} --help`.")
+
+    def refuse_unknown(self, word: str) -> NoReturn:
+        guess = suggest(word.partition("=")[0], self._option_string_actions)
+        raise Refusal(f"Unknown argument '{word}'.{guess} See `{self.prog} --help`.")
 
     def add_flags(self, flags: Sequence[Flag]) -> None:
         for title, members in _GROUPS.items():
@@ -128,7 +142,7 @@ class Parser(argparse.ArgumentParser):
 def _add_flag(group: Any, flag: Flag) -> None:
     names = [f"-{flag.short}", f"--{flag.long}"] if flag.short else [f"--{flag.long}"]
     if flag.value:
-        action = "append" if flag.repeatable else "store"
+        action = "append" if flag.repeatable else _Once
         group.add_argument(*names, action=action, default=flag.default, metavar=flag.value, help=flag.help)
     else:
         group.add_argument(*names, action="store_true", help=flag.help)

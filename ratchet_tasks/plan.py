@@ -18,7 +18,7 @@ from ratchet_tasks.verdict.partition import partition
 from ratchet_tasks.verdict.run import CONTRIBUTOR_OF_KIND, CONTRIBUTORS, Contributor, Orphan, Shard
 
 SKIP_TAG = "@skip"
-UNBOUND = "No eval-spec binding for this case, so it can't pass."
+UNBOUND = "No eval-spec binding for this case"
 
 
 class Planned(NamedTuple):

@@ -55,7 +55,7 @@ EVAL = {
         "stored:baseline",
         "make a complete run the baseline",
         ["latest"],
-        [Flag("force", "promote a narrowed run although it drops cases from the baseline"), JSON],
+        [Flag("force", "promote although cases of the present baseline may be lost"), JSON],
         {"run": _RUN},
     ),
     "check": Command(

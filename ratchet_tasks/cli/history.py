@@ -8,6 +8,7 @@ from ratchet_tasks.cli.common import answer
 from ratchet_tasks.report import wording
 from ratchet_tasks.store import history
 from ratchet_tasks.store.baselines import promoted_id
+from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import count, duration, suggest
@@ -24,7 +25,8 @@ def runs(arguments: Namespace) -> int:
         baseline = promoted_id(project)
     rows: list[Row] = []
     seen: set[str] = set()
-    for run_id, report in islice(history.past_reports(project), arguments.limit or None):
+    stored = len(Runs(project).ids())
+    for run_id, report in islice(history.past_reports(project), min(arguments.limit or stored, stored)):
         if isinstance(report, Refusal):
             rows.append(({"runId": run_id, "error": str(report)}, [run_id, str(report)]))
         else:
@@ -32,11 +34,10 @@ def runs(arguments: Namespace) -> int:
             rows.append(_row(report, run_id == baseline, arguments.case))
     if arguments.case and arguments.case not in seen:
         raise Refusal(f"No listed run has the case '{arguments.case}'.{suggest(arguments.case, seen)}")
-    answer(
-        arguments,
-        {"runs": [data for data, _ in rows]},
-        _table([cells for _, cells in rows]) or "No runs yet.",
-    )
+    text = _table([cells for _, cells in rows]) or "No runs yet."
+    if (older := stored - len(rows)) > 0:
+        text += f"\nand {count(older, 'older run')}; --limit 0 lists them all"
+    answer(arguments, {"runs": [data for data, _ in rows]}, text)
     return 0
 
 

@@ -37,7 +37,9 @@ def _dispatch(words: list[str]) -> int:
         _add_commands(evals.add_subparsers(required=True, metavar="COMMAND"), EVAL, words[1:])
     else:
         _add_commands(top, TOP, words)
-    arguments = parser.parse_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:
+        arguments.parser.refuse_unknown(unknown[0])
     module, function = arguments.handler.split(":")
     status: int = getattr(import_module(f"ratchet_tasks.cli.{module}"), function)(arguments)
     return status
@@ -51,7 +53,7 @@ def _add_commands(subparsers: Any, commands: dict[str, Command], words: list[str
         parser.epilog = "examples:" + "".join(
             f"\n  {parser.prog} {rest}".rstrip() for rest in command.examples
         )
-        parser.set_defaults(handler=command.handler)
+        parser.set_defaults(handler=command.handler, parser=parser)
         for argument, keywords in command.arguments.items():
             parser.add_argument(argument, **keywords)
         parser.add_flags(command.flags)

@@ -1,7 +1,9 @@
 """`baseline.json` and `baseline-cases.json`, in the working tree or at a git commit."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import msgspec
 
@@ -10,7 +12,7 @@ from ratchet_tasks.store.runs import RUN_ID, SIZE_LIMIT, Runs
 from ratchet_tasks.suite.features import active_changes
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal, Unavailable
-from ratchet_tasks.system.files import make_ignored_folder, read_limited, write_atomic
+from ratchet_tasks.system.files import make_ignored_folder, read_limited, replacing, write_atomic
 from ratchet_tasks.system.locks import locked
 from ratchet_tasks.system.text import count, some
 from ratchet_tasks.verdict.baseline import Baseline, Reference, Unreadable, condense, in_scope
@@ -29,20 +31,20 @@ class Pointer(Shape):
 
 def load_baseline(project: Project, policy: Policy | None = None) -> Reference:
     """The working tree's baseline, unless the policy names a commit."""
-
-    def from_tree(path: str) -> bytes | None:
-        file = project.root / path
-        return read_limited(file, SIZE_LIMIT, path) if os.path.lexists(file) else None
-
     try:
         if not (policy and (commit := policy.baseline_commit)):
-            return _load(from_tree)
+            return _load(partial(_from_tree, project))
         from ratchet_tasks.system import git
 
         return _load(lambda path: git.read_file(project.root, commit, path))
     except (Refusal, Unavailable) as error:
         where = f" at {policy.baseline_ref}" if policy and policy.baseline_ref else ""
         return Unreadable(f"The baseline{where} can't be read: {error}")
+
+
+def _from_tree(project: Project, path: str) -> bytes | None:
+    file = project.root / path
+    return read_limited(file, SIZE_LIMIT, path) if os.path.lexists(file) else None
 
 
 def _load(read: Callable[[str], bytes | None]) -> Baseline | None:
@@ -64,25 +66,39 @@ def _load(read: Callable[[str], bytes | None]) -> Baseline | None:
 
 
 def promoted_id(project: Project) -> str | None:
-    file = project.root / POINTER
-    if not os.path.lexists(file):
-        return None
-    return documents.decode(read_limited(file, SIZE_LIMIT, POINTER), Pointer, POINTER, _ADVICE).run_id
+    pointer = _from_tree(project, POINTER)
+    return None if pointer is None else documents.decode(pointer, Pointer, POINTER, _ADVICE).run_id
+
+
+@contextmanager
+def holding_baseline(project: Project) -> Iterator[None]:
+    """While it is held, no other process promotes a run or prunes one."""
+    make_ignored_folder(project.runs)
+    with locked(project.runs / ".baseline.lock"):
+        yield
 
 
 def promote(project: Project, typed: str, *, force: bool) -> Baseline:
-    run = Runs(project).load(typed)
-    _refuse_partial(run)
-    make_ignored_folder(project.runs)
-    with locked(project.runs / ".baseline.lock"):
-        current = load_baseline(project)
-        previous = current if isinstance(current, Baseline) else None
+    runs = Runs(project)
+    run_id = runs.resolve(typed)
+    with holding_baseline(project):
+        run = runs.load(run_id)
+        _refuse_partial(run)
+        try:
+            previous = _load(partial(_from_tree, project))
+        except Refusal as fault:
+            if not force and (isinstance(fault, documents.TooNew) or run.scope.is_narrowed()):
+                raise Refusal(f"{fault} To replace it with run {run_id} all the same, add --force.") from None
+            previous = None
         if previous and not force:
             _refuse_narrowing(project, run, previous)
         baseline = condense(run, previous)
-        # In this order, a kill between the two leaves a pointer to a run file that exists.
-        write_atomic(project.root / POINTER, documents.encode(Pointer(run.run_id)))
-        write_atomic(project.root / CASES, _a_case_a_line(baseline))
+        # A full disk stops this before either file moves, and a kill between the two renames leaves a
+        # pointer to a run file that exists.
+        with replacing(project.root / CASES) as draft:
+            draft.write(_a_case_a_line(baseline))
+            draft.flush()
+            write_atomic(project.root / POINTER, documents.encode(Pointer(run.run_id)))
     return baseline
 
 

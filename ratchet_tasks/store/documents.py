@@ -10,7 +10,13 @@ from ratchet_tasks.verdict.run import FORMAT_VERSION
 from ratchet_tasks.verdict.shape import Shape
 
 T = TypeVar("T")
+# Every supported Python reads this depth. Where the decoder gives up beyond it depends on the release.
+DEPTH_LIMIT = 500
 _ESCAPE = rb"(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)"
+
+
+class TooNew(Refusal):
+    """A later release wrote the file."""
 
 
 class _Version(Shape):
@@ -24,10 +30,10 @@ def decode(data: bytes, shape: type[T], label: str, advice: str) -> T:
         data = re.sub(_ESCAPE, lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
     try:
         if (version := msgspec.json.decode(data, type=_Version).format_version) > FORMAT_VERSION:
-            raise Refusal(f"{label}: has format version {version}, newer than this ratchet. Upgrade ratchet.")
+            raise TooNew(f"{label}: has format version {version}, newer than this ratchet. Upgrade ratchet.")
         return msgspec.json.decode(data, type=shape)
     except RecursionError:
-        raise Refusal(f"{label}: nested deeper than Python's recursion limit. {advice}") from None
+        raise Refusal(f"{label}: nested deeper than the limit of {DEPTH_LIMIT} levels. {advice}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         offset = re.search(r"\(byte (\d+)\)", str(error))
         line = data.count(b"\n", 0, int(offset[1])) + 1 if offset else None

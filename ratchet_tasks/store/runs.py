@@ -20,7 +20,7 @@ from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.run import Run
 
 SIZE_LIMIT = 1024 * MIB
-RUN_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{6}")
+RUN_ID = re.compile(r"[0-9]{8}T[0-9]{9}Z-[0-9a-f]{6}")
 _STAMP = "%Y%m%dT%H%M%S%f"
 _ADVICE = "Restore the file, or make a new run."
 
@@ -49,8 +49,12 @@ class Runs:
         """Later than every stored id, so that `latest` holds when a clock was wrong."""
         stamp = datetime.now(UTC).strftime(_STAMP)[:-3]
         if (stored := self.ids()) and stored[-1][:18] >= stamp:
-            after = datetime.strptime(stored[-1][:18], _STAMP) + timedelta(milliseconds=1)
-            stamp = after.strftime(_STAMP)[:-3]
+            try:
+                after = datetime.strptime(stored[-1][:18], _STAMP) + timedelta(milliseconds=1)
+                stamp = after.strftime(_STAMP)[:-3]
+            except (ValueError, OverflowError):
+                file = self._project.label(self.file(stored[-1]))
+                raise Refusal(f"{file}: its name holds no real time. Remove it.") from None
         return f"{stamp}Z-{os.urandom(3).hex()}"
 
     def resolve(self, typed: str) -> str:

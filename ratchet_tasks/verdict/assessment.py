@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from ratchet_tasks.system.text import count
 from ratchet_tasks.verdict.shape import FrozenShape, Shape
 
 SCHEMA: Literal["ratchet/assessment-aggregate@1"] = "ratchet/assessment-aggregate@1"
@@ -74,7 +75,7 @@ def _check_decision(decision: Decision, findings: list[Finding]) -> None:
 def aggregate(inputs: Sequence[Assessment], required: int, gaps: Iterable[str] = ()) -> Aggregate:
     """`gaps` are questions that no input settled. They count as uncertainties."""
     if len(inputs) != required:
-        raise Malformed(f"expected {required} assessments, got {len(inputs)}")
+        raise Malformed(f"expected {count(required, 'assessment')}, got {len(inputs)}")
     distinct = {
         (_RANK[finding.severity], tuple(sorted(set(finding.evidence))), finding.claim, finding.severity)
         for item in inputs

@@ -24,16 +24,17 @@ def compare(run: Run, baseline: Baseline) -> Diff:
         ("fail", "pass"): diff.fixed_cases,
     }
     for case in run.cases:
-        old = before.pop(case.id, None)
+        old = before.get(case.id)
         if old is None:
             diff.new_cases.append(case.id)
             continue
-        verdict = run.outcome(case.id).verdict
-        moves.get((old.verdict, verdict), []).append(case.id)
+        outcome = run.outcome(case.id)
+        moves.get((old.verdict, outcome.verdict), []).append(case.id)
         comparable = old.scenario_hash is not None and case.scenario_hash is not None
         # A skipped case has no binding to compare.
-        rebound = old.binding_hash != case.binding_hash and "skipped" not in (old.verdict, verdict)
+        skipped = "skipped" in (old.verdict, outcome.original().verdict)
+        rebound = old.binding_hash != case.binding_hash and not skipped
         if comparable and (rebound or old.scenario_hash != case.scenario_hash):
             diff.changed_cases.append(case.id)
-    diff.retired_cases = sorted(before)
+    diff.retired_cases = sorted(before.keys() - {case.id for case in run.cases})
     return diff

@@ -67,6 +67,10 @@ class Outcome(Shape):
     reused_from: str | None = None
     replaced: "Outcome | None" = None
 
+    def original(self) -> "Outcome":
+        """What the run itself found, before any verdict was recorded."""
+        return self.replaced.original() if self.replaced else self
+
 
 def unjudged(reason: str) -> Outcome:
     return Outcome("unjudged", reason, "judged")

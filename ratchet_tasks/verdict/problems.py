@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ratchet_tasks.system.text import count, some
+from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference, Unreadable
 from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.run import Policy, Problem, Run
@@ -21,7 +21,9 @@ def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
     if run.interrupted:
         problems.append(Problem("run", "The run was interrupted, or is still going on."))
     elif _judged_nothing(run):
-        problems.append(Problem("run", "No case was judged. `ratchet eval bind` prints starter bindings."))
+        unbound = any(not c.binding_kind and not run.outcome(c.id).skip for c in run.cases)
+        advice = " `ratchet eval bind` prints starter bindings." if unbound else ""
+        problems.append(Problem("run", f"No case was judged, so nothing was checked.{advice}"))
     if policy.require_complete:
         named = {problem.subject for problem in problems}
         problems += [
@@ -33,8 +35,8 @@ def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
 
 
 def _judged_nothing(run: Run) -> bool:
-    judges_cases = run.shard is None and not {"deterministic", "llm-judge"}.isdisjoint(run.enabled())
-    return judges_cases and not any(run.outcome(case.id).verdict in ("pass", "fail") for case in run.cases)
+    expected = run.shard is None and run.judges_cases()
+    return expected and not any(run.outcome(case.id).verdict in ("pass", "fail") for case in run.cases)
 
 
 def _of_cases(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
@@ -77,17 +79,17 @@ def _of_frozen(
     if not isinstance(reference, Baseline):
         return
     if reference.config_hash is None:
-        cases = count(len(reference.cases), "case")
-        yield Problem("baseline", f"--frozen: the baseline has no fingerprints of its {cases}. Promote anew.")
+        message = "--frozen: the baseline's run is too old to have fingerprints. Promote a new run."
+        yield Problem("baseline", message)
         return
     changes = {
         "is now skipped": diff.skipped_regressions,
-        "is now gone": diff.retired_cases,
+        "is now gone, or out of scope": diff.retired_cases,
         "its scenario or binding has changed": diff.changed_cases,
     }
     for change, case_ids in changes.items():
         for case_id in case_ids:
-            if before[case_id].verdict == "pass":
+            if before[case_id].verdict == "pass" and run.outcome(case_id).source != "manual":
                 yield Problem(case_id, f"--frozen: it passed in the baseline, and {change}. {_APPROVE}")
     if run.config_hash != reference.config_hash:
         yield Problem(".ratchet/config.yaml", f"--frozen: `eval:` differs from the baseline's. {_APPROVE}")

@@ -193,6 +193,10 @@ def _warnings(run: Run, reference: Reference, diff: Diff) -> list[str]:
     warnings = list(run.warnings)
     if isinstance(reference, Unreadable) and "regression" not in run.enabled():
         warnings.append(reference.message)
+    if reference is None and run.policy and run.policy.baseline_ref:
+        warnings.append(f"{run.policy.baseline_ref} has no baseline, so no regression can be found.")
+    if not (run.judges_cases() or (run.invariant_gate and run.invariant_gate.outcomes)):
+        warnings.append("Nothing was checked: the gate judges no case, and no invariant was evaluated.")
     warnings += [
         f"Case '{case_id}' passed on its output, although its check exited {outcome.exit_code}."
         for case_id, outcome in run.verdicts.items()

@@ -129,5 +129,8 @@ class Run(Shape):
     def enabled(self) -> list[Contributor]:
         return list(CONTRIBUTORS) if self.gate is None else self.gate
 
+    def judges_cases(self) -> bool:
+        return any(contributor in self.enabled() for contributor in CONTRIBUTOR_OF_KIND.values())
+
     def outcome(self, case_id: str) -> Outcome:
         return self.verdicts.get(case_id) or unjudged("The run holds no verdict for this case.")

@@ -1,6 +1,8 @@
 """Which cases a run is about."""
 
 import posixpath
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -9,6 +11,7 @@ from ratchet_tasks.system.text import star_match
 from ratchet_tasks.verdict.shape import Shape
 
 HOLDOUT_TAG = "@holdout"
+MOST_TAG_WORDS = 400
 Covers = Callable[[str, Sequence[str] | None], bool]
 
 
@@ -31,9 +34,13 @@ class Scope(Shape):
             return self.path or posixpath.normpath(f"features/{typed}")
         return "features" if self.kind == "store" else ""
 
+    def is_narrowed(self) -> bool:
+        return self not in (Scope("store"), Scope("changes"))
+
     def matcher(self) -> Covers:
         """A test of a case's id and tags. Unknown tags (None) satisfy no filter on tags."""
-        root = self.root()
+        # Ids are composed, whichever way the file system spells an accent.
+        root = unicodedata.normalize("NFC", self.root())
         prefixes = (f"{root}/", f"{posixpath.splitext(root)[0]}#") if root else ("",)
         if not root.lower().endswith(".feature"):
             prefixes = prefixes[:1]
@@ -55,8 +62,17 @@ class Scope(Shape):
 def _tag_expression(text: str) -> Callable[[Sequence[str]], bool]:
     from cucumber_tag_expressions import TagExpressionError, parse
 
+    text = " ".join(text.split())
+    words = re.findall(r"(?:\\.|[^ ()\\])+", text)
+    if len(words) > MOST_TAG_WORDS:
+        raise Refusal(f"--tags: longer than the limit of {MOST_TAG_WORDS} words.")
+    advice = "Write it like '@fast and not @wip'."
+    for word in words or [text]:
+        # No scenario can have such a tag, so the cases that it was meant for would go unchecked.
+        if word not in ("and", "or", "not") and not (word.startswith("@") and word.isprintable()):
+            raise Refusal(f"--tags: '{word}' is no tag. {advice}")
     try:
         expression = parse(text)
-    except TagExpressionError as error:
-        raise Refusal(f"--tags: {str(error).splitlines()[0]} Write it like '@fast and not @wip'.") from None
+    except TagExpressionError:
+        raise Refusal(f"--tags: '{text}' is no tag expression. {advice}") from None
     return lambda tags: bool(expression.evaluate(tags))
