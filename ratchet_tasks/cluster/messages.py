@@ -9,8 +9,6 @@ import ratchet_tasks
 from ratchet_tasks.judges.job import Job, Judgement
 from ratchet_tasks.system.digests import digest
 
-LEASE_SECONDS = 60
-
 
 @cache
 def build() -> str:
@@ -28,7 +26,7 @@ class Ticket(msgspec.Struct, frozen=True):
     live_paths: list[bytes]
     agent_jobs: int
     fresh: bool
-    takes_turns: bool
+    lease_seconds: float
 
 
 class Request(msgspec.Struct):
@@ -41,10 +39,12 @@ class Request(msgspec.Struct):
 
 
 class Response(msgspec.Struct):
-    """A judgement with its artifacts, or the trees that the worker lacks, or why there is neither."""
+    """A judgement with its artifacts, or the trees that the worker lacks.
 
-    worker: str
+    `stay` is new when a worker starts again, even at the same address, and so has lost its trees.
+    """
+
+    stay: str
     judgement: Judgement | None = None
     files: dict[str, bytes] = {}
     lacks: list[str] = []
-    error: str = ""

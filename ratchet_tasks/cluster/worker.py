@@ -4,14 +4,15 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
-from distributed import get_worker
+from distributed import Status, get_worker
 
-from ratchet_tasks.cluster.messages import LEASE_SECONDS, Request, Response, Ticket, build
+from ratchet_tasks.cluster.messages import Request, Response, Ticket
 from ratchet_tasks.judges.bench import Bench
 from ratchet_tasks.judges.job import Job
 from ratchet_tasks.store.artifacts import Artifacts
@@ -24,40 +25,44 @@ from ratchet_tasks.workspace.pack import read_archive
 from ratchet_tasks.workspace.tree import Tree
 from ratchet_tasks.workspace.workshop import Workshop
 
+_STOPPING = (Status.closing, Status.closed, Status.failed)
 _lock = threading.Lock()
 _guests: dict[str, "_Guest"] = {}
 _departed: set[str] = set()
 
 
 class _Guest:
-    """One run on this worker. It is shown out when its client says so, or falls silent."""
+    """One run on this worker, until its client leaves or falls silent, or the worker stops."""
 
-    def __init__(self, ticket: Ticket, threads: int) -> None:
+    def __init__(self, ticket: Ticket, worker: Any) -> None:
+        threads = worker.state.nthreads
         env = dict(os.environ) | {name: os.fsdecode(value) for name, value in ticket.passed_env.items()}
         user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ratchet")
         cache = Path(os.environ.get("RATCHET_CACHE_DIR") or user_cache).absolute() / CACHE_FOLDER
         shop = Workshop(list(map(os.fsdecode, ticket.live_paths)), cache, env, Cancel(), threads)
-        shop.turn_file = machine_lock("cluster") if ticket.takes_turns else None
+        # Shared by every run and worker on this machine, any of which may have an exclusive case.
+        shop.turn_file = machine_lock("cluster")
         self.bench = Bench(shop, jobs=threads, agent_jobs=ticket.agent_jobs, fresh=ticket.fresh)
+        self.stay = os.urandom(8).hex()
         self.trees: dict[str, Tree] = {}
         self.at_work = 0
         self.heard_at = time.monotonic()
-        threading.Thread(target=self._watch, args=(ticket.token,), daemon=True).start()
+        threading.Thread(target=self._watch, args=(ticket, worker), daemon=True).start()
 
-    def _watch(self, token: str) -> None:
-        while token in _guests or token not in _departed:
-            time.sleep(1)
-            if time.monotonic() - self.heard_at > LEASE_SECONDS:
-                leave(token)
+    def _watch(self, ticket: Ticket, worker: Any) -> None:
+        while ticket.token not in _departed:
+            time.sleep(0.1)
+            if time.monotonic() - self.heard_at > ticket.lease_seconds or worker.status in _STOPPING:
+                leave(ticket.token)
 
 
 @contextmanager
-def _visiting(ticket: Ticket, threads: int) -> Iterator[_Guest]:
+def _visiting(ticket: Ticket, worker: Any) -> Iterator[_Guest]:
     with _lock:
         if ticket.token in _departed:
             raise Cancelled
         if ticket.token not in _guests:
-            _guests[ticket.token] = _Guest(ticket, threads)
+            _guests[ticket.token] = _Guest(ticket, worker)
         guest = _guests[ticket.token]
         guest.at_work += 1
     try:
@@ -69,45 +74,42 @@ def _visiting(ticket: Ticket, threads: int) -> Iterator[_Guest]:
 
 def judge(payload: bytes) -> bytes:
     request, worker = msgspec.msgpack.decode(payload, type=Request), get_worker()
-    try:
-        with _visiting(request.ticket, worker.state.nthreads) as guest:
-            response = _respond(guest, request, worker.address)
-    except Cancelled:
-        response = Response(worker.address, error="The worker gave the run up.")
-    except (Unavailable, OSError) as error:
-        response = Response(worker.address, error=describe(error))
-    return msgspec.msgpack.encode(response)
+    with _visiting(request.ticket, worker) as guest:
+        return msgspec.msgpack.encode(_respond(guest, request, worker.address))
 
 
 def _respond(guest: _Guest, request: Request, address: str) -> Response:
     if lacks := [tree for tree in (request.source, request.overlay) if tree and tree not in guest.trees]:
-        return Response(address, lacks=lacks)
+        return Response(guest.stay, lacks=lacks)
     bench = guest.bench
     with tempfile.TemporaryDirectory(dir=bench.shop.scratch.folder) as outbox:
-        job = _localised(request.job, outbox)
+        job = _localised(request.job, outbox, address, bench.shop.user_env.get(OVERRIDE_VARIABLE))
         bench.prepare(job.recipe, guest.trees[request.source], job.setup_artifacts)
         judgement = bench.judge(job, guest.trees[request.overlay] if request.overlay else None)
-        judgement.setups = bench.new_records()
+        judgement.setups = [
+            msgspec.structs.replace(r, name=f"{r.name} on {address}") for r in bench.new_records()
+        ]
         files = {str(f.relative_to(outbox)): f.read_bytes() for f in Path(outbox).rglob("*") if f.is_file()}
-    return Response(address, judgement, files)
+    return Response(guest.stay, judgement, files)
 
 
-def _localised(job: Job, outbox: str) -> Job:
+def _localised(job: Job, outbox: str, address: str, override: str | None) -> Job:
     seating = job.seating
     if seating:
-        override = os.environ.get(OVERRIDE_VARIABLE)
         seating = Seating([as_agent(agent, override) for agent in seating.seats], seating.quorum)
     return msgspec.structs.replace(
         job,
         seating=seating,
         artifacts=Artifacts(outbox, job.artifacts.prefix),
-        setup_artifacts=Artifacts(outbox, job.setup_artifacts.prefix),
+        setup_artifacts=Artifacts(outbox, job.setup_artifacts.prefix).below(address.rpartition("/")[2]),
     )
 
 
 def receive(token: str, tree: str, offset: int, chunk: bytes) -> None:
     """A piece of a tree's archive. An empty one ends it."""
     guest = _guests[token]
+    if tree in guest.trees:
+        return
     path = f"{guest.bench.shop.scratch.folder}/{tree}.tree"
     with open(path, "r+b" if offset else "wb") as file:
         file.seek(offset)
@@ -133,8 +135,19 @@ def leave(token: str) -> None:
         guest.bench.close()
 
 
-def handle(client_build: str, action: str, *arguments: object) -> object:
-    if client_build != build():
-        raise ImportError(f"it has ratchet {build()}")
-    actions = {"judge": judge, "receive": receive, "renew": renew, "leave": leave}
-    return actions[action](*arguments)  # type: ignore[operator]
+_ACTIONS: dict[str, Callable[..., object]] = {
+    "judge": judge,
+    "receive": receive,
+    "renew": renew,
+    "leave": leave,
+}
+
+
+def handle(action: str, *arguments: object) -> tuple[object, str]:
+    """The result, or what kept this worker from it."""
+    try:
+        return _ACTIONS[action](*arguments), ""
+    except Cancelled:
+        return None, "gave the run up, since it is stopping or heard nothing of the client."
+    except (Unavailable, OSError) as error:
+        return None, f"could not judge the case: {describe(error)}"

@@ -1,132 +1,143 @@
-"""What a user's dodo.py imports: the door from the `doit` command to the graph."""
+"""What a user's dodo.py imports, and how each doit command comes by our tasks."""
 
+import multiprocessing
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
-from doit.exceptions import TaskFailed
 from doit.task import Task
 
 from ratchet_tasks import flags
-from ratchet_tasks.graph import invocation
+from ratchet_tasks.graph import engine, invocation, overview
+from ratchet_tasks.graph.doors import Doors, relaying_signals
 from ratchet_tasks.graph.invocation import Invocation
 from ratchet_tasks.graph.names import EVAL, Names
+from ratchet_tasks.graph.reporting import stdout_set_aside
 from ratchet_tasks.graph.targets import run_targets
-from ratchet_tasks.graph.tasks import EVAL_DOC, build_tasks, group_tasks
-from ratchet_tasks.session.agenda import make_agenda
-from ratchet_tasks.suite.config import load_config
-from ratchet_tasks.suite.project import Project
-from ratchet_tasks.system.console import complain, exit_status_of
-from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.text import star_match
-from ratchet_tasks.workspace.cache import clear_cache
+from ratchet_tasks.graph.tasks import EVAL_DOC
+from ratchet_tasks.system.console import REFUSED, complain, exit_status_of
+from ratchet_tasks.system.errors import Refusal, describe
+from ratchet_tasks.system.text import suggest
 
-_PARAMS = [
-    {
-        "name": flag.name,
-        "long": flag.long,
-        "short": flag.short,
-        "type": list if flag.repeatable else str if flag.value else bool,
-        "default": flag.default,
-        "metavar": flag.value or "",
-        "help": flag.help,
-    }
-    for flag in flags.RUN
-]
+# Empty, and the user's to add to: a setting would apply to their tasks too.
+DOIT_CONFIG: dict[str, Any] = {}
+
+# doit opens its state file right after importing dodo.py, before it calls any task creator.
+if _importing := invocation.current():
+    _importing.defer_state()
 
 
-class _Config(dict[str, Any]):
-    """Adds one setting when no task of the user's is involved: doit makes no state file."""
-
-    def items(self) -> Any:
-        call = invocation.current()
-        lists = call and call.command.get_name() == "list" and not call.settings["status"]
-        if call and (lists or call.is_ours(call.arguments)):
-            return (dict(super().items()) | {"backend": "sqlite3", "dep_file": ":memory:"}).items()
-        return super().items()
-
-
-DOIT_CONFIG = _Config()
-
-
-def task_eval() -> Iterator[Task]:
+def task_eval() -> Any:
+    """The rest of our tasks join when the user's are known."""
     call = invocation.current()
-    if call is None or not call.runs_tasks:
-        yield from _graph(call.names if call else Names(), quiet=False)
-    elif call.is_ours(words := list(call.command.sel_tasks or ())):
-        # doit calls this next. It gets our graph and our threads, and the user's tasks aren't involved.
-        call.command._execute = lambda: exit_status_of(partial(_run_alone, call, words))
-    else:
-        yield from _doors(call)
+    doors = Doors(call.cwd if call else Path.cwd())
+    task = doors.task(EVAL)
+    if call:
+        call.once_loaded(lambda proceed: _Joining(call, doors, task).carry_out(proceed))
+    return task
 
 
-def _graph(names: Names, *, quiet: bool) -> list[Task]:
-    """The graph to look at. A broken suite must not keep doit from the user's own tasks."""
-    try:
-        project = Project.find()
-        tasks = build_tasks(make_agenda(project, flags.Options(project.root), needs_cases=False), names, None)
-    except Refusal as refusal:
-        if not quiet:
-            complain(str(refusal))
-        tasks = [Task(EVAL, None, doc=EVAL_DOC)]
-    tasks[-1].params = _PARAMS
-    return [*tasks, *group_tasks(tasks, names, empty_the_cache)]
+class _Joining:
+    def __init__(self, call: Invocation, doors: Doors, eval_task: Task) -> None:
+        self._call, self._command, self._doors, self._eval = call, call.command, doors, eval_task
+        self._theirs: list[Task] = [task for task in self._command.task_list if task is not eval_task]
+        taken = {name.partition(":")[0] for task in self._theirs for name in (task.name, *task.targets)}
+        self._names = doors.names = Names(taken)
+        self._words: list[str] = list(self._command.sel_tasks or ())
 
+    def carry_out(self, proceed: Callable[[], Any]) -> Any:
+        if lost := next((word for word in self._call.assignments if self._names.group_of(word)), None):
+            complain(f"doit reads '{lost}' as a variable. Write it as '{lost.replace('=', '%3D')}'.")
+            return REFUSED
+        if not self._command.execute_tasks:
+            return exit_status_of(self._show_graph) or proceed()
+        if self._names_only_ours() or not (self._theirs or self._words):
+            return exit_status_of(self._run_alone)
+        self._open_doors()
+        on_threads = self._call.settings["num_process"] and self._call.settings["par_type"] == "thread"
+        with relaying_signals() if on_threads else nullcontext():
+            return proceed()
 
-def empty_the_cache() -> None:
-    if exit_status_of(_clear):
-        raise SystemExit(2)
+    def _names_only_ours(self) -> bool:
+        takes_value = {f"-{name}" for f in flags.RUN if f.value for name in (f"-{f.long}", f.short)}
+        pairs = zip(self._words, ["", *self._words], strict=False)
+        targets = [word for word, before in pairs if before not in takes_value and word[:1] != "-"]
+        return bool(targets) and all(map(self._names.is_ours, targets))
 
-
-def _clear() -> int:
-    project = Project.find()
-    clear_cache(project.cache(load_config(project).cache_dir))
-    return 0
-
-
-def _run_alone(call: Invocation, words: list[str]) -> int:
-    parser = flags.Parser(prog="doit eval", description=EVAL_DOC)
-    parser.add_argument("targets", nargs="*", help="eval, or case:, setup: and invariant: tasks")
-    parser.add_flags(flags.RUN)
-    values, settings = vars(parser.parse_intermixed_args(words)), call.settings
-    values["jobs"] = values["jobs"] or (str(settings["num_process"]) if settings["num_process"] else None)
-    values["fresh"] = values["fresh"] or settings["always"]
-    chosen = (
-        call.command.reporters.get(settings["reporter"]) if "reporter" in settings._non_default_keys else None
-    )
-    reporter = chosen(sys.stdout, {}) if chosen else None
-    return run_targets(
-        Project.find(), values["targets"], flags.to_options(values, call.cwd), call.names, reporter
-    )
-
-
-def _doors(call: Invocation) -> Iterator[Task]:
-    """Among the user's tasks, each of ours is one step that runs its part of the graph, in any runner."""
-    named = call.command.sel_tasks
-    ours = [task.name for task in _graph(call.names, quiet=True) if call.names.is_ours(task.name)]
-    # A glob becomes a task of its own name too, so that it can fail when it matches nothing.
-    unknown = [word for word in named or () if call.names.is_ours(word) and word not in ours]
-    for name in dict.fromkeys([EVAL, *ours, *unknown]):
-        # Plain `doit` runs every task, and a glob every match. One door then does the work of them all.
-        wider = [EVAL] if named is None else [word for word in unknown if star_match(word, name)]
-        if wider and name not in wider:
-            task = Task(name, None)
-            task.task_dep = wider[:1]
-            yield task
-        else:
-            params = _PARAMS if name == EVAL else ()
-            yield Task(name, [_door(call, name)], params=params, io={"capture": False}, verbosity=0)
-
-
-def _door(call: Invocation, target: str) -> Callable[..., TaskFailed | None]:
-    names, cwd = call.names, call.cwd
-
-    def run(**values: Any) -> TaskFailed | None:
-        sys.stdout.flush()
-        status = exit_status_of(
-            lambda: run_targets(Project.find(), [target], flags.to_options(values, cwd), names)
+    def _wanted(self) -> list[str]:
+        """Those of our names that the command line or a task of the user's asks for."""
+        needs = (
+            name for task in self._theirs for name in (*task.task_dep, *task.wild_dep, *task.setup_tasks)
         )
-        return TaskFailed(f"{target} ended with status {status}") if status else None
+        return [name for name in dict.fromkeys([*self._words, *needs]) if self._names.group_of(name)]
 
-    return run
+    def _run_alone(self) -> int:
+        """With no task of the user's involved, the graph runs as `ratchet eval run` runs it."""
+        call = self._call
+        parser = flags.Parser(prog="doit eval", description=EVAL_DOC)
+        parser.add_argument("targets", nargs="*", help="eval, or case:, setup: and invariant: tasks")
+        parser.add_flags(flags.RUN)
+        self._eval.init_options()
+        parser.set_defaults(**self._eval.options)
+        values = vars(parser.parse_intermixed_args(self._words or [EVAL]))
+        if values["jobs"] is None and call.typed("num_process"):
+            values["jobs"] = str(call.typed("num_process"))
+        values["fresh"] = bool(values["fresh"] or call.typed("always"))
+        targets, options = values["targets"], flags.to_options(values, call.cwd)
+        if not call.typed("reporter"):
+            return run_targets(targets, options, self._names)
+        kind, file = self._command.reporters[call.typed("reporter")], call.typed("outfile")
+        with open(file, "w", encoding="utf-8") if file else stdout_set_aside() as stream:
+            return run_targets(targets, options, self._names, lambda: kind(stream, {}))
+
+    def _open_doors(self) -> None:
+        doors, settings = self._doors, self._call.settings
+        doors.fresh, doors.keeps_off_stdout = bool(self._call.typed("always")), settings["reporter"] == "json"
+        tasks = {name: doors.task(name) for name in self._wanted()}
+        if tasks and settings["num_process"]:
+            doors.turns = multiprocessing.Lock()
+        if any(task.loader or task.calc_dep for task in self._theirs):
+            tasks = self._spare_doors() | tasks
+        # A glob is the name of its door, which must match it, though doit gives "[" a meaning.
+        for words in (self._command.sel_tasks or [], *(task.wild_dep for task in self._theirs)):
+            if any(word in tasks for word in words):
+                words[:] = [w.replace("[", "[[]") if w in tasks and "*" in w else w for w in words]
+        # Last, so that a failed run keeps plain `doit` from none of the user's tasks.
+        self._command.task_list = [*self._theirs, self._eval, *tasks.values()]
+
+    def _spare_doors(self) -> dict[str, Task]:
+        """For dependencies that come to light later. Plain `doit` runs them all, so `eval` stands in."""
+        names = list(self._names.groups.values())
+        with suppress(Refusal, OSError):
+            names += [task.name for task in overview.members(self._names) if task.subtask_of]
+        return {n: self._doors.task(n) if self._words else Task(n, None, task_dep=[EVAL]) for n in names}
+
+    def _show_graph(self) -> int:
+        command, names = self._command, self._names
+        named = [word for word in self._call.arguments if names.is_ours(word)]
+        if named and command.get_name() == "ignore":
+            raise Refusal(
+                f"`doit ignore` would leave {named[0]} unchecked and green. Use @skip or eval.skip."
+            )
+        members: list[Task] = []
+        try:
+            members = overview.members(names)
+        except (Refusal, OSError) as fault:
+            # A broken suite must not keep doit from the user's own tasks.
+            if named or command.get_name() == "list":
+                complain(describe(fault))
+        self._eval.task_dep = [task.name for task in members]
+        groups = overview.groups(members, names, sys.exit if named else lambda _: None)
+        ours = {task.name: task for task in (self._eval, *members, *groups)}
+        for word in named:
+            if command.get_name() == "clean" and word.startswith(names.task("setup", "")):
+                raise Refusal(f"The cache is emptied as a whole: `doit clean {names.groups['setup']}`.")
+            if word not in ours and "*" not in word:
+                raise Refusal(f"No task is named '{word}'.{suggest(word, ours)}")
+        unlisted = [Task(name, None) for name in self._wanted() if name not in ours and "*" not in name]
+        command.task_list = [*self._theirs, *ours.values(), *unlisted]
+        if named and named == self._call.arguments:
+            command.dep_manager = engine.state_in_memory()
+        return 0

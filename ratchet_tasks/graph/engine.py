@@ -13,6 +13,8 @@ from ratchet_tasks.graph.tasks import build_tasks
 from ratchet_tasks.session.session import Session
 from ratchet_tasks.workspace.recipe import Recipe
 
+_running: set[Session] = set()
+
 
 class _InMemory(JsonDB):  # type: ignore[misc]
     """doit's state files lose one of two runs at once, and outlive a kill. The cache is asked instead."""
@@ -25,6 +27,18 @@ class _InMemory(JsonDB):  # type: ignore[misc]
         """Nothing is kept."""
 
 
+def state_in_memory() -> Any:
+    return Dependency(_InMemory, "memory")
+
+
+def interrupt(signal: int) -> bool:
+    """Whether a session was running, on any thread, to take the signal."""
+    sessions = list(_running)
+    for session in sessions:
+        session.cancel.set(signal)
+    return bool(sessions)
+
+
 def execute(
     session: Session,
     names: Names | None = None,
@@ -33,14 +47,17 @@ def execute(
 ) -> int:
     """Returns the exit status."""
     with session.cancel.on_signals():
+        _running.add(session)
         try:
             control = TaskControl(build_tasks(session.agenda, names or Names(), session, extra_setups))
             control.process(None)
-            state, reporter = Dependency(_InMemory, "memory"), reporter or ZeroReporter(sys.stderr, {})
-            MThreadRunner(state, reporter, num_process=session.stage.threads).run_all(
-                control.task_dispatcher()
+            threads = min(session.stage.threads, len(control.tasks))
+            runner = MThreadRunner(
+                state_in_memory(), reporter or ZeroReporter(sys.stderr, {}), num_process=threads
             )
+            runner.run_all(control.task_dispatcher())
         finally:
             session.close()
+            _running.remove(session)
     assert session.exit_status is not None, "the graph ended without its last task"
     return session.exit_status

@@ -1,22 +1,24 @@
 """The names of the tasks."""
 
+import re
 from collections.abc import Container
 
 EVAL = "eval"
 START = "_ratchet-start"
 SETTLE = "_ratchet-settle"
 GROUPS = ("setup", "case", "invariant")
+# doit refuses "=" in a name, and reads "*" in a dependency as a glob.
+_TO_ESCAPE = re.compile(r"[=*]|%(?=3D|2A|25)")
 
 
 class Names:
-    """Where the user's own dodo.py has a task of a group's name, ours steps aside to `ratchet-<group>`."""
+    """Where the user has `taken` a group's name, ours steps aside to `ratchet-<group>`."""
 
-    def __init__(self, namespace: Container[str] = ()) -> None:
-        self.groups = {name: f"ratchet-{name}" if f"task_{name}" in namespace else name for name in GROUPS}
+    def __init__(self, taken: Container[str] = ()) -> None:
+        self.groups = {name: f"ratchet-{name}" if name in taken else name for name in GROUPS}
 
     def task(self, group: str, member: str) -> str:
-        # doit refuses "=" in a name, and reads "*" in a dependency as a glob.
-        return f"{self.groups[group]}:{member.replace('=', '%3D').replace('*', '%2A')}"
+        return f"{self.groups[group]}:{_TO_ESCAPE.sub(lambda found: f'%{ord(found[0]):02X}', member)}"
 
     def group_of(self, target: str) -> str | None:
         head = target.partition(":")[0]

@@ -1,10 +1,12 @@
 """Running what a doit command line names: `eval`, or some cases, setups and invariants."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ratchet_tasks.flags import Options
 from ratchet_tasks.graph.engine import execute
 from ratchet_tasks.graph.names import EVAL, Names
+from ratchet_tasks.graph.reporting import Truthful
 from ratchet_tasks.session.agenda import Agenda, make_agenda
 from ratchet_tasks.session.session import Session
 from ratchet_tasks.suite.manifest import Monotonic
@@ -17,18 +19,20 @@ from ratchet_tasks.workspace.recipe import Recipe
 
 
 def run_targets(
-    project: Project, targets: list[str], options: Options, names: Names, reporter: Any = None
+    targets: list[str], options: Options, names: Names, make_reporter: Callable[[], Any] | None = None
 ) -> int:
     """Returns the exit status."""
-    if any(target.startswith(names.task("case", "changes/")) for target in targets) and not options.change:
-        options = options._replace(changes=True)
-    agenda = make_agenda(project, options, needs_cases=EVAL in targets)
+    if any(target.startswith(names.task("case", "changes/")) for target in targets):
+        options = options._replace(changes=options.changes or not (options.change or options.path))
+    agenda = make_agenda(Project.find(), options, needs_cases=EVAL in targets)
     chosen = _Chosen(agenda, names, [target for target in targets if target != EVAL])
     if EVAL in targets:
-        return execute(Session(agenda), names, reporter=reporter)
-    chosen.narrow_agenda()
-    session = Session(agenda, stored=False)
-    session.on_finish = lambda run: chosen.hold_to_account(run, session)
+        session = Session(agenda)
+    else:
+        chosen.narrow_agenda()
+        session = Session(agenda, stored=False)
+        session.on_finish = lambda run: chosen.hold_to_account(run, session)
+    reporter = Truthful(make_reporter(), session, names) if make_reporter else None
     return execute(session, names, chosen.recipes, reporter)
 
 

@@ -1,6 +1,6 @@
 """An agenda as doit tasks: start, then setup:*, case:*, a second run alone, invariant:*, and eval."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from doit.action import BaseAction
@@ -14,11 +14,6 @@ from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.workspace.recipe import Recipe
 
 EVAL_DOC = "judge every case, store the run, and print the scorecard"
-GROUP_DOCS = {
-    "setup": "warm the setup cache; `doit clean setup` empties it",
-    "case": "judge cases, with their setups",
-    "invariant": "evaluate active invariants",
-}
 
 
 class _Call(BaseAction):  # type: ignore[misc]
@@ -96,10 +91,3 @@ def _in_working_order(agenda: Agenda) -> list[tuple[Planned, Recipe | None]]:
         )
 
     return sorted(((item, agenda.recipe_of(item)) for item in agenda.planned), key=rank)
-
-
-def group_tasks(tasks: list[Task], names: Names, clean_setups: Callable[[], None]) -> Iterator[Task]:
-    for group, name in names.groups.items():
-        members = [task.name for task in tasks if task.subtask_of == name]
-        clean = [clean_setups] if group == "setup" else []
-        yield Task(name, None, task_dep=members, has_subtask=True, doc=GROUP_DOCS[group], clean=clean)

@@ -1,7 +1,5 @@
 """The agenda of `merge`: the shards' verdicts are in, and only the run-level gates remain."""
 
-from pathlib import Path
-
 import msgspec
 
 from ratchet_tasks.flags import Options
@@ -14,6 +12,7 @@ from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.verdict.merge import merge
+from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.run import Policy, Run
 from ratchet_tasks.workspace.includes import Includes
 
@@ -37,16 +36,28 @@ class Shards:
 
     def bring_artifacts(self, merged: Run) -> None:
         """Each shard's artifacts lie beside its file, in a folder named after its run."""
+        target = Runs(self._project).artifacts(merged.run_id)
         for file, shard in self._shards:
-            copy_artifacts(_artifacts_beside(file, shard), Runs(self._project).artifacts(merged.run_id))
+            assert shard.shard is not None
+            source = file.parent / shard.run_id / "artifacts"
+            if not source.is_dir() and any(map(_has_files, shard.verdicts.values())):
+                merged.warnings.append(
+                    f"The logs of {file.name} are missing. Keep {shard.run_id}/ beside it."
+                )
+            copy_artifacts(source, target)
+            # Several shards can run one setup, and each has its own log of it.
+            setups = f"setups-{shard.shard.index}"
+            if (target / "setups").is_dir():
+                (target / "setups").rename(target / setups)
+            old, new = f"{shard.run_id}/artifacts/setups", f"{merged.run_id}/artifacts/{setups}"
             for case_id, outcome in shard.verdicts.items():
-                merged.verdicts[case_id] = rehome(outcome, shard.run_id, merged.run_id)
+                merged.verdicts[case_id] = rehome(rehome(outcome, old, new), shard.run_id, merged.run_id)
             for setup in shard.setups:
-                setup.logs = {name: p.replace(shard.run_id, merged.run_id) for name, p in setup.logs.items()}
+                setup.logs = {name: path.replace(old, new) for name, path in setup.logs.items()}
 
 
-def _artifacts_beside(file: Path, shard: Run) -> Path:
-    return file.parent / shard.run_id / "artifacts"
+def _has_files(outcome: Outcome) -> bool:
+    return bool(outcome.logs or outcome.artifacts or any(vote.transcript for vote in outcome.votes))
 
 
 def _stricter(of_shards: Policy, given: Policy) -> Policy:

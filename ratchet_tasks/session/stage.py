@@ -14,7 +14,8 @@ from ratchet_tasks.workspace.sources import Sources
 from ratchet_tasks.workspace.workshop import Workshop
 
 if TYPE_CHECKING:
-    from ratchet_tasks.cluster.client import Cluster, Connection
+    from ratchet_tasks.cluster.client import Cluster
+    from ratchet_tasks.cluster.connection import Connection
 
 
 class Stage:
@@ -25,19 +26,18 @@ class Stage:
         self._parts: tuple[Bench, Bench | Cluster, Sources] | None = None
         self._fault = "The run has not started."
         self._connection: Connection | None = None
-        if (
-            (address := agenda.options.scheduler or agenda.suite.config.scheduler)
-            and self._open
-            and not local
-        ):
-            self._connection = _connect(address)
+        address = agenda.options.scheduler or agenda.suite.config.scheduler
+        if address and self._open and not local:
+            self._connection = _connect(address, cancel)
             self._stack.callback(self._connection.close)
 
     @property
     def threads(self) -> int:
         """How many tasks doit should have going. A case that waits for a model needs no core."""
         if self._connection:
-            return self._connection.threads
+            # Twice the workers' threads, so that none waits for the client between two cases.
+            in_flight = 2 * max(sum(self._connection.threads.values()), 1)
+            return self._agenda.jobs if self._agenda.options.jobs else in_flight
         juries = sum(isinstance(item.binding, LlmJudge) for item in self._open)
         return self._agenda.jobs + min(juries, self._agenda.suite.config.agent_jobs)
 
@@ -83,18 +83,17 @@ class Stage:
 
         passed = {name: os.fsencode(os.environ[name]) for name in config.pass_env if name in os.environ}
         live = list(map(os.fsencode, shop.live_paths))
-        ticket = Ticket(
-            os.urandom(8).hex(), passed, live, config.agent_jobs, agenda.options.fresh, takes_turns
-        )
+        lease = self._connection.patience
+        ticket = Ticket(os.urandom(8).hex(), passed, live, config.agent_jobs, agenda.options.fresh, lease)
         cluster = Cluster(self._connection, shop, ticket)
         self._stack.callback(cluster.close)
         return bench, cluster, sources
 
 
-def _connect(address: str) -> "Connection":
+def _connect(address: str, cancel: Cancel) -> "Connection":
     try:
-        from ratchet_tasks.cluster.client import Connection
+        from ratchet_tasks.cluster.connection import Connection
     except ModuleNotFoundError as missing:
         advice = "Install ratchet with its `dask` extra, or: pip install distributed"
         raise Refusal(f"A scheduler needs Dask, and {missing.name} is not installed. {advice}") from None
-    return Connection(address)
+    return Connection(address, cancel)

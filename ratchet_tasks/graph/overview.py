@@ -1,0 +1,58 @@
+"""The graph for doit's commands that only look at it, such as `list`, `info` and `clean`."""
+
+import os
+from collections.abc import Callable
+
+from doit.task import Task
+
+from ratchet_tasks.flags import Options
+from ratchet_tasks.graph.names import Names
+from ratchet_tasks.graph.tasks import build_tasks
+from ratchet_tasks.session.agenda import make_agenda
+from ratchet_tasks.suite.config import load_config
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.console import exit_status_of
+from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.workspace.cache import clear_cache
+
+_GROUP_DOCS = {
+    "setup": "warm the setup cache; `doit clean` of this task empties it",
+    "case": "judge cases, with their setups",
+    "invariant": "evaluate active invariants",
+}
+
+
+def members(names: Names) -> list[Task]:
+    """All that `eval` waits for."""
+    project, secrets = Project.find(), Secrets(os.environ)
+    *tasks, _ = build_tasks(make_agenda(project, Options(project.root), needs_cases=False), names, None)
+    for task in tasks:
+        task.doc = secrets.mask(plain(task.doc))
+    return tasks
+
+
+def groups(tasks: list[Task], names: Names, on_failure: Callable[[int], object]) -> list[Task]:
+    """`on_failure` gets the exit status of a `clean` that failed."""
+
+    def empty_the_cache() -> None:
+        if status := exit_status_of(_clear):
+            on_failure(status)
+
+    return [
+        Task(
+            name,
+            None,
+            task_dep=[task.name for task in tasks if task.subtask_of == name],
+            has_subtask=True,
+            doc=_GROUP_DOCS[group],
+            clean=[empty_the_cache] if group == "setup" else [],
+        )
+        for group, name in names.groups.items()
+    ]
+
+
+def _clear() -> int:
+    project = Project.find()
+    clear_cache(project.cache(load_config(project).cache_dir))
+    return 0
