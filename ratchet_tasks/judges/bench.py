@@ -7,8 +7,6 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 
-import msgspec
-
 from ratchet_tasks.judges.check import judge_check
 from ratchet_tasks.judges.job import Ground, Job, Judgement
 from ratchet_tasks.store.artifacts import Artifacts
@@ -94,6 +92,7 @@ class Bench:
             if self._prepared[job.recipe.slot] is foreign:
                 because = "a case failed on a tree that was built on another machine"
                 self._keep(self.setups.prepare(job.recipe, foreign.source, job.setup_artifacts, because))
+                self.shop.copies.drop(foreign.tree.base)
             return self._prepared[job.recipe.slot]
 
     def _judge_on(self, prepared: Prepared, job: Job, overlay: Tree | None) -> Judgement:
@@ -144,5 +143,5 @@ class Bench:
     def _inputs_hash(self, job: Job, prepared: Prepared, overlay: Tree | None) -> str:
         trees = (self.setups.digest(prepared), overlay.digest if overlay else None)
         case = (job.case.id, job.case.scenario_hash, job.feature_file)
-        judge = (job.binding.fingerprint(), msgspec.to_builtins(job.seating), job.timeout_ms)
+        judge = (job.binding.fingerprint(), None if job.seating else job.timeout_ms)
         return fingerprint(case, judge, prepared.key.digest if prepared.key else os.uname().sysname, trees)

@@ -1,10 +1,11 @@
 """The deterministic judge: a command and a pass condition."""
 
 import sys
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
+
+import msgspec
 
 from ratchet_tasks.judges.job import Ground
 from ratchet_tasks.suite.bindings import Check
@@ -19,6 +20,8 @@ from ratchet_tasks.workspace.workshop import Workshop
 
 REGEX_LIMIT = 64 * MIB
 _QUICK_SEARCH_SECONDS = 0.05
+# The least leaves time to start Python on a busy machine.
+_LEAST_SEARCH_MS, _MOST_SEARCH_MS = 3000, 30_000
 
 
 class Checked(NamedTuple):
@@ -31,14 +34,13 @@ def judge_check(ground: Ground, check: Check) -> Outcome:
     shop, job = ground.shop, ground.job
     with ground.enter() as (copy, env):
         passed, evidence, done = run_check(check, shop, copy.folder, env, job.timeout_ms)
-    outcome = decided(shop.secrets.mask(check.condition), passed, evidence)
+    outcome = decided(shop.secrets.mask(check.condition), passed, copy.relative(evidence))
     outcome.exit_code = None if done.overrun else done.code
     outcome.logs = job.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
     return outcome
 
 
 def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str], timeout_ms: int) -> Checked:
-    deadline = time.monotonic() + timeout_ms / 1000
     done = shop.runner.run(check.run, folder, env, timeout_ms)
     kind, text = parse_condition(check.condition)
     if done.cut_short:
@@ -46,11 +48,10 @@ def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str],
     elif done.code and kind in ("exit", "exit-and-contains"):
         fault = "nonzero-exit"
     elif kind == "regex":
-        found = _search(text, done.stdout, shop, deadline)
+        limit_ms = min(max(timeout_ms, _LEAST_SEARCH_MS), _MOST_SEARCH_MS)
+        found = _search(text, done.stdout, shop, limit_ms)
         if found is None:
-            message = (
-                f"The regex gave no answer within the case's limit of {duration(timeout_ms)}. Simplify it."
-            )
+            message = f"The regex gave no answer within {duration(limit_ms)}. Simplify it."
             return Checked(False, f"check failed (regex-timeout): {message}\n{done.summary()}", done)
         fault = "" if found else "pass-condition-unmet"
     else:
@@ -62,7 +63,7 @@ def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str],
     return Checked(True, f"check passed ({shop.secrets.mask(check.condition)}){despite}", done)
 
 
-def _search(pattern: str, stdout: Output, shop: Workshop, deadline: float) -> bool | None:
+def _search(pattern: str, stdout: Output, shop: Workshop, limit_ms: int) -> bool | None:
     """None when the time ran out."""
     from ratchet_tasks.suite.js_regex import compile_js
 
@@ -75,9 +76,8 @@ def _search(pattern: str, stdout: Output, shop: Workshop, deadline: float) -> bo
         [sys.executable, "-P", "-m", "ratchet_tasks.judges.search"],
         shop.scratch.folder,
         shop.env | {"PYTHONPATH": ":".join(filter(None, sys.path))},
-        # Enough to start Python, where the command itself used up the limit.
-        max(round((deadline - time.monotonic()) * 1000), 1000),
-        stdin=b"%b\0%b" % (pattern.encode(), stdout.read()),
+        limit_ms,
+        stdin=b"%b\n%b" % (msgspec.json.encode(pattern), stdout.read()),
     )
     if done.overrun:
         return None

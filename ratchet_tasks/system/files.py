@@ -64,8 +64,6 @@ def make_ignored_folder(folder: Path) -> None:
 
 def remove(path: bytes | Path) -> None:
     """Remove a file, link or tree. Never follows a link, and opens up read-only folders."""
-    import shutil
-
     try:
         mode = os.lstat(path).st_mode
     except FileNotFoundError:
@@ -73,6 +71,16 @@ def remove(path: bytes | Path) -> None:
     if not stat.S_ISDIR(mode):
         os.unlink(path)
         return
+    try:
+        _remove_folder(path)
+    except RecursionError:
+        # A runaway command can nest folders deeper than Python can follow.
+        os.waitpid(os.posix_spawn("/bin/rm", ["rm", "-rf", "--", path], {}), 0)
+
+
+def _remove_folder(path: bytes | Path) -> None:
+    import shutil
+
     try:
         shutil.rmtree(path)
     except PermissionError:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ratchet_tasks.system.errors import Unavailable
 
-# What `git rev-parse --local-env-vars` lists, and the variables that hooks get beside those.
+# What `git rev-parse --local-env-vars` lists, less the user's `-c` settings, and what hooks get beside.
 _REPOSITORY_VARIABLES = frozenset(
     f"GIT_{name}"
     for name in (

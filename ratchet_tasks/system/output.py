@@ -50,11 +50,11 @@ class Output:
         return any(needle in self.read(at, MIB + len(needle)) for at in range(0, self.size, MIB))
 
     def masked_end(self, limit: int) -> bytes:
-        # The margin holds whatever is left of a secret that the cut went through.
-        margin = self._secrets.longest
-        if self.size <= limit + margin:
+        cut = self.size - limit
+        if cut <= 0:
             return self._secrets.mask_bytes(self.read())
-        kept = self._secrets.mask_bytes(self.read(self.size - limit - margin))[margin:]
+        margin = min(cut, self._secrets.longest)
+        kept = self._secrets.mask_bytes(self.read(cut - margin), margin)
         return b"[the start of %d bytes is left out]\n%b" % (self.size, kept)
 
     def tail(self, lines: int = 40, limit: int = 3000) -> str:

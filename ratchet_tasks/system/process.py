@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.strays import GRACE_SECONDS, STRAYS, Owner
@@ -21,6 +22,7 @@ from ratchet_tasks.system.text import duration
 
 OUTPUT_LIMIT = 2 << 30
 _TICK_SECONDS = 0.05
+_STRAGGLER_SECONDS = 0.25
 # A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is ordinary plumbing.
 _FATAL_STATUSES = {
     128 + signal.Signals[f"SIG{name}"]
@@ -66,7 +68,7 @@ class Process:
         self, runner: "Runner", argv: list[str], cwd: str, env: Mapping[str, str], stdin: int
     ) -> None:
         self._cancel = runner.cancel
-        self._owner = owner = Owner(runner.marker, cwd)
+        self._owner = owner = Owner(runner.marker, cwd, in_copy=cwd.startswith(f"{runner.folder}/"))
         self.stdout = Output(runner.folder, runner.secrets)
         self.stderr = Output(runner.folder, runner.secrets)
         self._pipes: dict[int, Output] = {}
@@ -89,8 +91,10 @@ class Process:
                 stderr=write_ends[1],
                 start_new_session=True,
             )
-        except BaseException:
+        except BaseException as error:
             self.release()
+            if isinstance(error, ValueError):
+                raise Unavailable("The command or the scenario's name holds a NUL. Remove it.") from None
             raise
         finally:
             for write_end in write_ends:
@@ -120,7 +124,7 @@ class Process:
         return max(self.stdout.size, self.stderr.size) > OUTPUT_LIMIT
 
     def stop(self) -> None:
-        """End the shell if it still runs, and read what is waiting in the pipes."""
+        """End the shell if it still runs, and read what is on its way through the pipes."""
         try:
             if self.code is None:
                 self._signal(signal.SIGTERM)
@@ -129,8 +133,13 @@ class Process:
             if self.code is None:
                 self._signal(signal.SIGKILL)
                 self._child.wait()
+        self.detach_exit_watch()
+        # The `tee` of `exec > >(tee log)` passes on the last lines only after its shell has gone.
+        deadline = time.monotonic() + _STRAGGLER_SECONDS
+        while self._pipes and (left := deadline - time.monotonic()) > 0:
+            self._pump(left)
         if self._pipes:
-            self._pump(0)
+            self._pump(0, most=MIB)
 
     def left_running(self) -> bool:
         return STRAYS.left_by(self._owner)
@@ -155,11 +164,11 @@ class Process:
         for fd in list(self._pipes):
             self._forget(fd)
 
-    def _pump(self, seconds: float, *, keep: bool = True) -> None:
+    def _pump(self, seconds: float, *, keep: bool = True, most: int = 1 << 16) -> None:
         for fd, events in self._poller.poll(seconds * 1000):
             if fd not in self._pipes:
                 continue
-            data = os.read(fd, 1 << 17) if events & select.POLLIN else b""
+            data = os.read(fd, most) if events & select.POLLIN else b""
             if not data:
                 self._forget(fd)
             elif keep:

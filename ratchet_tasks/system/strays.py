@@ -21,10 +21,11 @@ class Owner:
 
     _numbers = itertools.count(1)
 
-    def __init__(self, marker: str, folder: str) -> None:
+    def __init__(self, marker: str, folder: str, *, in_copy: bool) -> None:
         self.marker = marker
         self.value = str(next(self._numbers))
         self.folder = folder
+        self.in_copy = in_copy
         self.pid: int | None = None
 
 
@@ -55,7 +56,7 @@ class Strays:
 
     def left_by(self, owner: Owner) -> bool:
         self.reap()
-        return any(owner in suspects for suspects in self._trace().values())
+        return any(owner in suspects and _is_running(pid) for pid, suspects in self._trace().items())
 
     def end(self, owner: Owner, hurry: Callable[[], bool]) -> None:
         """End every process that no command still at work can have started."""
@@ -119,10 +120,13 @@ class Strays:
             variables = process.environ()
             if found := frozenset(o for o in self._active if variables.get(o.marker) == o.value):
                 return found
-            # A server that rewrites its title loses its variables, but seldom its folder.
+            # A server that rewrites its title loses its variables, but seldom its folder. The user's own
+            # programs work in the project, and a terminal of theirs may look into a copy.
             folder = f"{process.cwd()}/"
-            found = frozenset(o for o in self._active if folder.startswith(f"{o.folder}/"))
-        return (found or frozenset(self._active)) if self._adopting else None
+            inside = frozenset(o for o in self._active if o.in_copy and folder.startswith(f"{o.folder}/"))
+            if inside and process.terminal() is None:
+                return inside
+        return frozenset(self._active) if self._adopting else None
 
 
 STRAYS = Strays()
@@ -132,23 +136,18 @@ def terminate(pids: Iterable[int], hurry: Callable[[], bool] = bool) -> None:
     """TERM, a grace period, then KILL, for the processes and their descendants."""
     import psutil
 
-    def is_running(process: psutil.Process) -> bool:
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
-            return False
-
     family: list[psutil.Process] = []
     for pid in pids:
         with suppress(psutil.Error):
-            if is_running(process := psutil.Process(pid)):
+            if _is_running(pid):
+                process = psutil.Process(pid)
                 family += [process, *process.children(recursive=True)]
     for stop, patient in ((psutil.Process.terminate, True), (psutil.Process.kill, False)):
         for process in family:
             with suppress(psutil.Error):
                 stop(process)
         deadline = time.monotonic() + GRACE_SECONDS
-        while family := [process for process in family if is_running(process)]:
+        while family := [process for process in family if process.is_running() and _is_running(process.pid)]:
             if time.monotonic() > deadline or (patient and hurry()):
                 break
             time.sleep(0.003)
@@ -160,6 +159,15 @@ def terminate_marked(marker: str) -> None:
 
     found = psutil.process_iter(["environ"])
     terminate(p.pid for p in found if marker in (p.info["environ"] or ()) and p.pid != os.getpid())
+
+
+def _is_running(pid: int) -> bool:
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 def _children_file() -> str:

@@ -17,7 +17,7 @@ import msgspec
 from ratchet_tasks.system.digests import digest, file_digest
 from ratchet_tasks.system.files import make_ignored_folder, remove
 from ratchet_tasks.system.locks import Pause, locked, try_lock
-from ratchet_tasks.system.text import some
+from ratchet_tasks.system.text import plain, some
 from ratchet_tasks.workspace.hashes import Hashes
 from ratchet_tasks.workspace.pack import read_archive, write_archive
 from ratchet_tasks.workspace.setup_key import SetupKey
@@ -29,7 +29,7 @@ _ABANDONED_SECONDS = 3600
 
 class _Notes(msgspec.Struct):
     machine: str
-    parts: dict[str, str]
+    outline: dict[str, str]
     system_links: list[bytes]
 
 
@@ -55,22 +55,22 @@ class SetupCache:
         self._folder = cache / "setups"
         self._hashes = hashes
 
-    def find(self, slot: str, key: SetupKey, shortest_path: int) -> Hit | str:
+    def find(self, slot: str, key: SetupKey, path_lengths: range) -> Hit | str:
         """The entry, or why there is none."""
-        reason = "it is not in the cache"
+        reasons = []
         for file in self._newest_first(slot):
             try:
-                found = self._open(file, key, shortest_path)
+                found = self._open(file, key, path_lengths)
             except (OSError, ValueError, OverflowError, MemoryError, msgspec.DecodeError):
                 found = "its cache entry is damaged"
             if isinstance(found, Hit):
                 with suppress(OSError):
                     (self._folder / slot).touch()
                 return found
-            reason = found
-        return reason
+            reasons.append(found)
+        return reasons[0] if reasons else "it is not in the cache"
 
-    def _open(self, file: Path, key: SetupKey, shortest_path: int) -> Hit | str:
+    def _open(self, file: Path, key: SetupKey, path_lengths: range) -> Hit | str:
         _, stored_key, checksum = file.name.split(".")
         with ExitStack() as stack:
             holder = stack.enter_context(open(file, "rb", buffering=0))
@@ -79,10 +79,11 @@ class SetupCache:
             tree, raw_notes = read_archive(bytes(file))
             notes = msgspec.msgpack.decode(raw_notes, type=_Notes)
             if stored_key != key.digest:
-                changed = sorted(n for n in notes.parts | key.parts if notes.parts.get(n) != key.parts.get(n))
+                then, now = notes.outline, key.outline()
+                changed = sorted(plain(name) for name in then | now if then.get(name) != now.get(name))
                 return f"{some(changed) or 'an input'} changed"
-            if tree.holds_root and len(tree.root) < shortest_path:
-                return "the temp directory's path is longer than the one it was built in"
+            if tree.holds_root and len(tree.root) not in path_lengths:
+                return "it holds its own path, and this temp directory has no path of that length"
             if gone := [link for link in notes.system_links if not os.path.exists(link)]:
                 return f"it links to {gone[0].decode(errors='replace')}, which is gone"
             stack.pop_all()
@@ -104,7 +105,7 @@ class SetupCache:
         draft = self._folder / f".{os.urandom(6).hex()}.tmp"
         try:
             with open(draft, "xb") as file:
-                write_archive(tree, pack, _Notes(this_machine(), key.parts, links), file)
+                write_archive(tree, pack, _Notes(this_machine(), key.outline(), links), file)
             entry = self._folder / f"{slot}.{key.digest}.{file_digest(bytes(draft))}"
             self.drop(slot)
             if not entry.exists():

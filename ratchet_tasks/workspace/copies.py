@@ -35,7 +35,8 @@ class Copies:
             self.give(copy)
 
     def fresh(self, tree: Tree, length: int | None = None) -> WorkingCopy:
-        copy = WorkingCopy(self._scratch.new_copy_path(length or self._scratch.usual_path))
+        folder = self._scratch.new_copy_path(length or self._scratch.usual_path)
+        copy = WorkingCopy(folder, distrust_reads=self._scratch.hides_mapped_writes)
         try:
             copy.sync(tree)
         except BaseException:

@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
 from typing import BinaryIO
 
@@ -43,16 +43,18 @@ def freeze(
     pack: bytes,
     *,
     root: bytes = b"",
-    secrets: Sequence[bytes] = (),
+    secrets: Collection[bytes] = (),
     leave: Callable[[Node], bool] | None = None,
     busy: bool = False,
-) -> tuple[Tree, bool]:
-    """The packed tree, which notes where `root` stands, and whether it holds one of the secrets.
+) -> tuple[Tree, set[bytes]]:
+    """The packed tree, which notes where `root` stands, and those of the secrets that it holds.
 
     Files that `leave` picks stay where they are; a later change to one is then an error. In a `busy`
     folder a process is at work, so a file that changes meanwhile is taken as it comes.
     """
-    nodes, stamps, holds_secret = [], {}, False
+    nodes, stamps = [], {}
+    names = b"\0".join(node.path + b"\0" + node.target for node in tree.nodes) if secrets else b""
+    held = {secret for secret in secrets if secret in names}
     overlap = max(map(len, [root, *secrets]))
     with open(pack, "xb", buffering=MIB) as file:
         for node in tree.nodes:
@@ -70,12 +72,12 @@ def freeze(
                 hasher.update(chunk[:MIB])
                 if root and root in chunk:
                     found.update(position + at for at in _find_all(chunk, root))
-                holds_secret = holds_secret or any(secret in chunk for secret in secrets)
+                held.update(secret for secret in secrets if secret in chunk)
             size, digest, root_at = file.tell() - offset, hasher.hexdigest()[:32], tuple(sorted(found))
             nodes.append(
                 Node(node.path, node.mode, node.mtime, size, b"", False, pack, offset, digest, root_at)
             )
-    return Tree(nodes, stamps | {pack: stamp_of(os.stat(pack))}, root), holds_secret
+    return Tree(nodes, stamps | {pack: stamp_of(os.stat(pack))}, root), held
 
 
 def snapshot(tree: Tree, pack: bytes) -> Tree:

@@ -96,7 +96,10 @@ def _link(
     for place in (spelled, resolved):
         for home in homes:
             if is_within(place, home.folder):
-                return link((home.path + place[len(home.folder) :]).lstrip(b"/"), rooted=True)
+                inside = (home.path + place[len(home.folder) :]).lstrip(b"/")
+                if target.startswith(b"/"):
+                    return link(inside, rooted=True)
+                return link(os.path.relpath(b"/" + inside, b"/" + parent_of(node.path)))
     if leaving(resolved) == "link":
         return link(spelled)
     if not os.path.exists(resolved):

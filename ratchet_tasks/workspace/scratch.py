@@ -1,6 +1,7 @@
 """A run's folder in the system temp directory, and the sweeping of those that killed runs left."""
 
 import itertools
+import mmap
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from ratchet_tasks.system.strays import terminate_marked
 _NAME = re.compile(r"ratchet-eval-([0-9a-f]{12})")
 _SHORTEST_PATH = 64
 _YARD_DIGITS = 5
+_LONGEST_NAME = 255
 
 
 def temp_directory(project: Path) -> Path:
@@ -46,15 +48,16 @@ class Scratch:
             self._lock = _claim(self.folder)
         self.marker = _marker(token)
         self._numbers = itertools.count()
-        self.shortest_path = len(os.fsencode(self.folder)) + _YARD_DIGITS + 3
+        shortest = len(os.fsencode(self.folder)) + _YARD_DIGITS + 3
+        self.path_lengths = range(shortest, shortest + _LONGEST_NAME)
         # Rounded up, so that a tree built here still fits where the temp directory is a little longer.
-        self.usual_path = max(_SHORTEST_PATH, -(-self.shortest_path // 16) * 16)
+        self.usual_path = max(_SHORTEST_PATH, -(-shortest // 16) * 16)
+        self.hides_mapped_writes = _hides_mapped_writes(self.folder)
 
     def new_copy_path(self, length: int) -> str:
         """A path of exactly `length` bytes, so that it can replace another inside a binary file."""
-        return f"{self.folder}/{next(self._numbers):0{_YARD_DIGITS}x}/" + "w" * (
-            length - self.shortest_path + 1
-        )
+        name = "w" * (length - self.path_lengths.start + 1)
+        return f"{self.folder}/{next(self._numbers):0{_YARD_DIGITS}x}/{name}"
 
     def new_file_path(self) -> bytes:
         return os.fsencode(f"{self.folder}/{next(self._numbers):x}.pack")
@@ -70,12 +73,23 @@ class Scratch:
             os.close(self._lock)
 
 
+def _hides_mapped_writes(folder: str) -> bool:
+    """On tmpfs, a page of a file that is read and then written through mmap moves only the access time."""
+    with suppress(OSError), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        file.write(b"a")
+        os.utime(file.fileno(), (0, 0))
+        with mmap.mmap(file.fileno(), 1) as page:
+            page[0] += 1
+        return os.fstat(file.fileno()).st_mtime == 0
+    return False
+
+
 def _claim(folder: str) -> int | None:
     try:
         fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     except FileNotFoundError:
         return None
-    if os.fstat(fd).st_uid == os.geteuid() and try_lock(fd) and os.path.isdir(folder):
+    if try_lock(fd) and os.path.isdir(folder):
         return fd
     os.close(fd)
     return None
@@ -84,7 +98,10 @@ def _claim(folder: str) -> int | None:
 def _sweep(parent: Path) -> None:
     for name in os.listdir(parent):
         with suppress(OSError):
-            if (found := _NAME.fullmatch(name)) and (lock := _claim(f"{parent}/{name}")) is not None:
+            found = _NAME.fullmatch(name)
+            if not found or os.lstat(parent / name).st_uid != os.geteuid():
+                continue
+            if (lock := _claim(f"{parent}/{name}")) is not None:
                 try:
                     terminate_marked(_marker(found[1]))
                     remove(parent / name)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -21,11 +21,17 @@ _NOT_INPUTS = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
 
 
 class SetupKey(NamedTuple):
-    """`parts` tell what changed. `live` says how the setup reaches into the live project, if it does."""
+    """`live` says how the setup reaches into the live project, if it does."""
 
     digest: str
     parts: dict[str, str]
+    source: Tree
     live: str | None
+
+    def outline(self) -> dict[str, str]:
+        """A mark for each input: enough to tell which one changed, too short to confirm a guessed secret."""
+        files = {node.path.decode(errors="replace") or ".": node.content for node in self.source.nodes}
+        return {name: fingerprint(value)[:4] for name, value in (files | self.parts).items()}
 
 
 def setup_key(
@@ -35,17 +41,16 @@ def setup_key(
     variables = {name: env[name] for name in named.variables - _NOT_INPUTS if name in env}
     installers = {name: value for name, value in env.items() if name.upper().startswith(_INSTALLERS)}
     system = os.uname()
-    parts = {"the fixture": source.digest, "the platform": f"{system.sysname} {system.machine} {_release()}"}
+    parts = {"the platform": f"{system.sysname} {system.machine} {_release()}"}
     parts |= {f"${name}": digest(os.fsencode(value)) for name, value in (variables | installers).items()}
     programs = defaultdict(set)
     for word in named.words:
-        if program := _program(word, env):
-            with suppress(OSError):
-                programs[plain(os.path.basename(word))].add(hashes.of_file(program))
+        with suppress(OSError):
+            for name, program in _with_interpreter(word, env):
+                programs[plain(os.path.basename(name))].add(hashes.of_file(program))
     parts |= {f"the program {name}": " ".join(sorted(found)) for name, found in programs.items()}
-    # Short, so that a stored part can tell a change but can't confirm a guessed secret.
-    brief = {name: fingerprint(value)[:4] for name, value in parts.items()}
-    return SetupKey(fingerprint(command, parts), brief, _live_reference(named, variables, env, project_paths))
+    live = _live_reference(named, variables, env, project_paths)
+    return SetupKey(fingerprint(command, source.digest, parts), parts, source, live)
 
 
 @cache
@@ -54,6 +59,17 @@ def _release() -> str:
     with suppress(ValueError, OSError):
         return os.confstr("CS_GNU_LIBC_VERSION") or ""
     return os.uname().release.partition(".")[0]
+
+
+def _with_interpreter(word: str, env: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
+    """npm's own script is the same under every version of Node, so what its `#!` line names counts too."""
+    if program := _program(word, env):
+        yield word, program
+        with open(program, "rb") as file:
+            line = file.readline(512)
+        for name in os.fsdecode(line[2:]).split() if line.startswith(b"#!") else ():
+            if interpreter := _program(name, env):
+                yield name, interpreter
 
 
 def _program(word: str, env: Mapping[str, str]) -> bytes | None:

@@ -11,6 +11,7 @@ from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import describe
 from ratchet_tasks.system.files import is_within
 from ratchet_tasks.system.process import Finished
+from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.run import SetupRecord
 from ratchet_tasks.workspace.cache import Hit, SetupCache
 from ratchet_tasks.workspace.pack import freeze, snapshot
@@ -107,7 +108,7 @@ class Setups:
         found = (
             "--fresh"
             if self._fresh
-            else self.cache.find(recipe.slot, key, self._workshop.scratch.shortest_path)
+            else self.cache.find(recipe.slot, key, self._workshop.scratch.path_lengths)
         )
         if not isinstance(found, Hit):
             return found
@@ -125,7 +126,7 @@ class Setups:
         if not done.ok:
             shop.blame_full_disk(done)
             site.discard()
-            record.state, record.failure = "failed", done.summary()
+            record.state, record.failure = "failed", site.relative(done.summary())
             return
         prepared.pack = pack = shop.scratch.new_file_path()
         prepared.tree, volatile = self._read_result(prepared, site, done, pack)
@@ -152,6 +153,9 @@ class Setups:
         live_links = []
 
         def leaving(target: bytes) -> Treatment:
+            if is_within(target, os.fsencode(shop.scratch.folder)):
+                # What the setup put beside its tree goes with this run.
+                return "content"
             is_interpreter = os.path.isfile(target) and os.path.basename(target).startswith(b"python")
             if not is_within(target, project) or is_interpreter:
                 return "link"
@@ -161,13 +165,12 @@ class Setups:
         fixture = prepared.recipe.fixture
         alias = b"%b/.ratchet/evals/fixtures/%b" % (project, fixture.encode()) if fixture else None
         listed = scan(root, leaving, alias=alias)
-        tree, holds_secret = freeze(
-            listed, pack, root=root, secrets=shop.secrets.values, busy=done.left_running
-        )
+        tree, held = freeze(listed, pack, root=root, secrets=shop.secrets.values, busy=done.left_running)
+        holders = some(sorted(f"${shop.secrets.variables[secret]}" for secret in held))
         reasons = {
             "it leaves a process running": done.left_running,
             "it links to a path in the live project": bool(live_links),
             "it changes nothing in its tree": tree.digest == prepared.source.digest,
-            "its tree holds a secret": holds_secret,
+            f"its tree holds a secret from {holders}": bool(held),
         }
         return tree, next((reason for reason, holds in reasons.items() if holds), None)

@@ -37,6 +37,10 @@ class Node(msgspec.Struct, array_like=True, frozen=True, gc=False):
     root_at: tuple[int, ...] = ()
 
     @property
+    def content(self) -> tuple[int, bytes, bool, str]:
+        return self.mode, self.target, self.rooted, self.digest
+
+    @property
     def is_file(self) -> bool:
         return stat.S_ISREG(self.mode)
 
@@ -92,7 +96,7 @@ class Tree:
     @cached_property
     def digest(self) -> str:
         """Of names, bytes, modes and links. Every file must have its digest."""
-        return digest(msgspec.msgpack.encode([(n.path, n.mode, n.target, n.digest) for n in self.nodes]))
+        return digest(msgspec.msgpack.encode([(node.path, *node.content) for node in self.nodes]))
 
     @cached_property
     def checkout_digest(self) -> str:

@@ -4,28 +4,36 @@ import fcntl
 import os
 import stat
 import threading
+import time
 from contextlib import ExitStack, suppress
 
-from ratchet_tasks.system.files import remove
+from ratchet_tasks.system.files import MIB, remove
 from ratchet_tasks.workspace.pack import copy_range
 from ratchet_tasks.workspace.tree import Node, Tree, parent_of
 
 # Threads that each make thousands of short system calls spend their time handing over the interpreter.
 _ONE_AT_A_TIME = threading.Lock()
 _UNKNOWN = (-1, -1)
+# Writing an entry costs about as much as writing this many bytes, and waiting for a tick as much as these.
+_ENTRY_COST, _TICK_COST = 64 * 1024, 2 * MIB
+_LONGEST_TICK_MS = 20
 
 
 class WorkingCopy:
-    """`folder` holds the tree. Its parent, `yard`, is this copy's own place for side files."""
+    """`folder` holds the tree. Its parent, `yard`, is this copy's own place for side files.
 
-    def __init__(self, folder: str) -> None:
+    With `distrust_reads`, a file that was read counts as changed.
+    """
+
+    def __init__(self, folder: str, *, distrust_reads: bool = False) -> None:
+        self._distrust_reads = distrust_reads
         self.folder = folder
         self.yard = os.path.dirname(folder)
         self.tree = Tree.empty()
         self._root = os.fsencode(folder)
         self._paths = [self._root]
         self._stamps = [_UNKNOWN]
-        os.mkdir(self.yard)
+        os.mkdir(self.yard, 0o700)
         info = os.stat(self.yard)
         self._owner, self._yard_inode = (info.st_uid, info.st_gid), info.st_ino
 
@@ -54,19 +62,24 @@ class WorkingCopy:
         self._forget_racy(list(range(len(tree.nodes))))
 
     def changed(self) -> list[int]:
-        """The positions of the entries that may differ from the tree. No write can hide from ctime."""
-        lstat, positions = os.lstat, []
+        """The positions of the entries that may differ from the tree."""
+        lstat, positions, distrust_reads = os.lstat, [], self._distrust_reads
         with _ONE_AT_A_TIME:
             for position, stamp in enumerate(self._stamps):
                 try:
                     if stamp is not _UNKNOWN:
                         info = lstat(self._paths[position])
-                        if info.st_ctime_ns == stamp[1] and info.st_ino == stamp[0]:
+                        same = info.st_ctime_ns == stamp[1] and info.st_ino == stamp[0]
+                        if same and not (distrust_reads and _was_read(info)):
                             continue
                 except OSError:
                     pass
                 positions.append(position)
         return positions
+
+    def relative(self, text: str) -> str:
+        """Paths in evidence, as they are from the copy's root: the copy is gone when they are read."""
+        return text.replace(f"file://{self.folder}/", "").replace(f"{self.folder}/", "")
 
     def discard(self) -> None:
         with suppress(OSError):
@@ -76,6 +89,8 @@ class WorkingCopy:
         info = os.lstat(self.yard)
         if info.st_ino != self._yard_inode or not stat.S_ISDIR(info.st_mode):
             raise NotADirectoryError(f"{self.yard} was replaced")
+        if info.st_mode & 0o777 != 0o700:
+            os.chmod(self.yard, 0o700)
         for name in os.listdir(self.yard):
             if (path := f"{self.yard}/{name}") != self.folder:
                 remove(os.fsencode(path))
@@ -90,12 +105,21 @@ class WorkingCopy:
 
     def _forget_racy(self, positions: list[int]) -> None:
         """A write in the same tick of the file system's clock would leave ctime as it is."""
-        if positions:
+        for _ in range(_LONGEST_TICK_MS if positions else 0):
             os.utime(self.yard)
             now = os.stat(self.yard).st_ctime_ns
-            for position in positions:
-                if self._stamps[position][1] >= now:
-                    self._stamps[position] = _UNKNOWN
+            positions = [position for position in positions if self._stamps[position][1] >= now]
+            if sum(self.tree.nodes[position].size + _ENTRY_COST for position in positions) < _TICK_COST:
+                break
+            # Else a large file, always written just before the tick is read, is written for every case.
+            time.sleep(0.001)
+        for position in positions:
+            self._stamps[position] = _UNKNOWN
+
+
+def _was_read(info: os.stat_result) -> bool:
+    """Each file is written with its access time equal to its mtime."""
+    return info.st_atime_ns != info.st_mtime_ns and stat.S_ISREG(info.st_mode)
 
 
 class _Repair:
