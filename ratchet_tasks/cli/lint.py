@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from ratchet_tasks.cli.common import answer
 from ratchet_tasks.invariants.monotonic import unknown_measure
 from ratchet_tasks.plan import plan_case
-from ratchet_tasks.session.agenda import reject_bad_includes
+from ratchet_tasks.suite.case import IdGuesser
 from ratchet_tasks.suite.config import Config, load_config
-from ratchet_tasks.suite.manifest import Monotonic, Mutation, Snapshot, load_manifest
+from ratchet_tasks.suite.manifest import Monotonic, Mutation, Snapshot, load_manifest, manifest_file
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import EVERYTHING, Suite, orphan_warning
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
-from ratchet_tasks.system.text import count, suggest
+from ratchet_tasks.system.text import count
 from ratchet_tasks.verdict.run import CONTRIBUTORS
 from ratchet_tasks.workspace.includes import Includes
 from ratchet_tasks.workspace.sources import missing_fixture
@@ -37,8 +37,10 @@ def check(arguments: Namespace) -> int:
 
 def _of_suite(suite: Suite) -> Iterator[str]:
     cases, broken = suite.features.load(EVERYTHING)
-    yield from broken
-    reject_bad_includes(suite, Includes(suite.project))
+    yield from broken.values()
+    if not (cases or broken):
+        yield ".ratchet/features/: holds no scenario. Write one in a file whose name ends in .feature."
+    suite.specs.reject(Includes(suite.project).fault)
     yield from suite.specs.warnings()
     for entry in suite.specs.entries.values():
         fixture = entry.binding.fixture if entry.binding else None
@@ -48,21 +50,19 @@ def _of_suite(suite: Suite) -> Iterator[str]:
         settled = plan_case(case, suite.specs, None, list(CONTRIBUTORS)).settled
         if settled and settled.error:
             yield settled.error
-    unbound = [case.id for case in cases if suite.specs.lookup(case.id) is None]
+    guesser = IdGuesser(case.id for case in cases)
     for entry in suite.orphans(cases):
-        yield orphan_warning(entry) + (
-            suggest(entry.key, unbound) or suggest(entry.key, (c.id for c in cases))
-        )
+        yield orphan_warning(entry) + guesser.suggest(entry.key)
 
 
 def _of_manifest(project: Project) -> Iterator[str]:
     try:
-        invariants = load_manifest(project).active()
+        file, invariants = manifest_file(project), load_manifest(project).active()
     except Refusal as refusal:
         yield str(refusal)
         return
     for invariant in invariants:
-        where = f".ratchet/evals/invariants.yaml: '{invariant.id}':"
+        where = f"{project.label(file or '')}: '{invariant.id}':"
         if isinstance(invariant, Monotonic) and (fault := unknown_measure(invariant.measure)):
             yield f"{where} {fault}"
         elif isinstance(invariant, Mutation) and invariant.threshold > invariant.budget:

@@ -2,18 +2,21 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
 
 import msgspec
 
 from ratchet_tasks.cli.common import answer, options_of
+from ratchet_tasks.plan import Planned, plan_case
 from ratchet_tasks.session.selection import resolve_scope
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import Suite, orphan_warning
 from ratchet_tasks.system.console import ERR, OUT, show
+from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import count, plain
-from ratchet_tasks.verdict.run import Step
+from ratchet_tasks.verdict.run import CONTRIBUTORS, Step
 from ratchet_tasks.verdict.scope import HOLDOUT_TAG, Scope
 
 
@@ -37,43 +40,65 @@ def _in_scope(arguments: Namespace) -> tuple[Suite, Scope, list[Case]]:
 
 def list_cases(arguments: Namespace) -> int:
     suite, scope, cases = _in_scope(arguments)
-    mask, listed = Secrets(os.environ).mask, []
-    for case in cases:
-        entry = suite.specs.lookup(case.id)
-        kind = entry.binding.kind if entry and entry.binding else "unbound"
-        steps = [Step(step.keyword, mask(step.text)) for step in case.steps]
-        words = (case.id, mask(case.feature), mask(case.scenario), case.source)
-        listed.append(_Listed(*words, case.line, steps, case.tags, kind, HOLDOUT_TAG in case.tags))
-    warnings = list(map(mask, [*suite.specs.warnings(), *map(orphan_warning, suite.orphans(cases))]))
+    bindings = [entry.binding for entry in suite.specs.entries.values() if entry.binding]
+    if any(binding.include or binding.setup_include for binding in bindings):
+        from ratchet_tasks.workspace.includes import Includes
+
+        suite.specs.reject(Includes(suite.project).fault)
+    planned = [plan_case(case, suite.specs, None, list(CONTRIBUTORS)) for case in cases]
+    unfit = [item.settled.error for item in planned if item.settled and item.settled.error]
+    orphans = suite.orphans(cases)
     suite.remember()
-    lines = []
+    mask = Secrets(os.environ).mask
+    warnings = list(
+        map(mask, dict.fromkeys([*suite.specs.warnings(), *unfit, *map(orphan_warning, orphans)]))
+    )
+    listed = [_listed(item, mask) for item in planned]
     if not arguments.json:
         show(ERR, plain("".join(f"warning: {warning}\n" for warning in warnings)))
-        lines = [f"{f'[{c.binding}]':<16}{c.id}{' [holdout]' if c.holdout else ''}" for c in listed]
-        lines.append(f"{count(len(listed), 'case')}, {sum(c.binding != 'unbound' for c in listed)} bound")
-    answer(
-        arguments,
-        {"scope": scope, "count": len(listed), "cases": listed, "warnings": warnings},
-        "\n".join(lines),
-    )
+    document = {"scope": scope, "count": len(listed), "cases": listed, "warnings": warnings}
+    answer(arguments, document, "" if arguments.json else _as_text(listed))
     return 0
+
+
+def _listed(item: Planned, mask: Callable[[str], str]) -> _Listed:
+    case = item.case
+    return _Listed(
+        id=case.id,
+        feature=mask(case.feature),
+        scenario=mask(case.scenario),
+        source=case.source,
+        line=case.line,
+        steps=[Step(step.keyword, mask(step.text)) for step in case.steps],
+        tags=case.tags,
+        binding=item.binding.kind if item.binding else "unbound",
+        holdout=HOLDOUT_TAG in case.tags,
+    )
+
+
+def _as_text(listed: list[_Listed]) -> str:
+    lines = [f"{f'[{case.binding}]':<16}{case.id}{' [holdout]' * case.holdout}" for case in listed]
+    bound = sum(case.binding != "unbound" for case in listed)
+    return "\n".join([*lines, f"{count(len(listed), 'case')}, {bound} bound"])
 
 
 def bind(arguments: Namespace) -> int:
+    import yaml
+
     suite, _, cases = _in_scope(arguments)
-    folder = suite.project.fixtures
-    fixtures = sorted(entry.name for entry in folder.iterdir() if entry.is_dir()) if folder.is_dir() else []
-    source = f"fixture: {_quoted(fixtures[0])}" if fixtures else 'include: ["."]'
+    if suite.specs.unreadable:
+        # Its cases only look unbound, and a starter would replace their real bindings.
+        raise Refusal("\n".join(fault for _, fault in suite.specs.unreadable))
+    fixtures = sorted(folder.name for folder in suite.project.fixtures.glob("[!.]*") if folder.is_dir())
+    source = {"fixture": fixtures[0]} if fixtures else {"include": ["."]}
+    starter = {**source, "kind": "deterministic", "check": {"run": "echo Not written yet.; false"}}
+    mask = Secrets(os.environ).mask
     unbound = [case for case in cases if suite.specs.lookup(case.id) is None]
     for case in unbound:
-        comment = "".join(f"  # {plain(f'{step.keyword} {step.text}')}\n" for step in case.steps)
-        body = f"  {source}\n  kind: deterministic\n  check:\n    run: echo 'Not written yet.'; false\n"
-        # YAML ends a line, and so a comment, at these two characters too.
-        show(OUT, f"{_quoted(case.id)}:\n{comment}{body}\n".replace("\u2028", " ").replace("\u2029", " "))
+        steps = plain(mask("\n".join(f"{step.keyword} {step.text}" for step in case.steps)))
+        comment = "".join(f"# {line}\n" for line in steps.splitlines())
+        # The empty line keeps this apart from a file that doesn't end in a newline.
+        show(OUT, f"\n{comment}{yaml.safe_dump({case.id: starter}, allow_unicode=True, sort_keys=False)}")
     if not unbound:
         show(ERR, "Every case in scope has a binding.\n")
     return 0
-
-
-def _quoted(text: str) -> str:
-    return msgspec.json.encode(text).decode()

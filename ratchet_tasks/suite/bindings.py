@@ -7,7 +7,7 @@ import msgspec
 
 from ratchet_tasks.suite import conditions
 from ratchet_tasks.suite.jury import Agent, AgentName, Jury
-from ratchet_tasks.suite.written import Positive, Text, Written
+from ratchet_tasks.suite.written import BadValue, Positive, Text, Written
 from ratchet_tasks.system.digests import fingerprint
 
 PORT_VARIABLE = "RATCHET_PORT"
@@ -44,12 +44,13 @@ class BaseBinding(Written, frozen=True, kw_only=True, tag_field="kind"):
 
     def validate(self) -> None:
         if not (self.fixture or self.include or self.setup_include):
-            raise ValueError("`fixture` is missing. Name a folder in .ratchet/evals/fixtures/, or `include`.")
+            raise BadValue("`fixture` is missing. Name a folder in .ratchet/evals/fixtures/, or `include`.")
         if self.fixture and (_leaves(self.fixture) or posixpath.normpath(self.fixture) == "."):
-            raise ValueError(f"the fixture '{self.fixture}' is not a folder in .ratchet/evals/fixtures/.")
-        for entry in (*self.include, *self.setup_include):
-            if _leaves(entry):
-                raise ValueError(f"'{entry}' leads out of the project. Give a path from its root.")
+            raise BadValue(
+                f"the fixture '{self.fixture}' is no folder in .ratchet/evals/fixtures/.", "fixture"
+            )
+        _keep_inside("the project", "include", self.include)
+        _keep_inside("the project", "setupInclude", self.setup_include)
 
 
 class Deterministic(BaseBinding, frozen=True, kw_only=True, tag="deterministic"):
@@ -70,9 +71,7 @@ class LlmJudge(BaseBinding, frozen=True, kw_only=True, tag="llm-judge"):
 
     def validate(self) -> None:
         super().validate()
-        for entry in self.inputs or ():
-            if _leaves(entry):
-                raise ValueError(f"the input '{entry}' leads out of the working copy.")
+        _keep_inside("the working copy", "inputs", self.inputs or [])
 
 
 class Readiness(Written, frozen=True, kw_only=True):
@@ -84,7 +83,7 @@ class Readiness(Written, frozen=True, kw_only=True):
 
     def validate(self) -> None:
         if (self.url is None) == (self.command is None):
-            raise ValueError("`readiness` takes exactly one of `url` and `command`.")
+            raise BadValue("`readiness` takes exactly one of `url` and `command`.")
         if self.url:
             self.port(1)
 
@@ -103,7 +102,9 @@ class Readiness(Written, frozen=True, kw_only=True):
                 return parts.port or (443 if parts.scheme == "https" else 80)
         except ValueError:
             pass
-        raise ValueError(f"`url` must look like http://localhost:3000 or http://localhost:${PORT_VARIABLE}.")
+        raise BadValue(
+            f"`url` must look like http://localhost:3000 or http://localhost:${PORT_VARIABLE}.", "url"
+        )
 
 
 class Web(BaseBinding, frozen=True, kw_only=True, tag="web"):
@@ -116,10 +117,16 @@ class Web(BaseBinding, frozen=True, kw_only=True, tag="web"):
     def validate(self) -> None:
         super().validate()
         if _leaves(self.spec):
-            raise ValueError(f"the spec '{self.spec}' leads out of the working copy.")
+            raise BadValue(f"the spec '{self.spec}' leads out of the working copy.", "spec")
 
 
 Binding = Deterministic | LlmJudge | Web
+
+
+def _keep_inside(place: str, key: str, entries: list[str]) -> None:
+    for position, entry in enumerate(entries):
+        if _leaves(entry):
+            raise BadValue(f"'{entry}' leads out of {place}. Give a path from its root.", key, position)
 
 
 def _leaves(path: str) -> bool:

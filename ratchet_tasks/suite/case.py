@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
 
 import msgspec
 
+from ratchet_tasks.system.text import nearest
 from ratchet_tasks.verdict.run import Step
 
 
@@ -19,6 +23,11 @@ class Case(msgspec.Struct, array_like=True, frozen=True):
     then_clauses: list[str]
     gherkin: str
     scenario_hash: str
+
+
+def id_prefix(source: str) -> str:
+    """What the ids of a feature file's cases start with."""
+    return f"{source.rpartition('.')[0]}#"
 
 
 def slugify(name: str) -> str:
@@ -37,3 +46,27 @@ def number_slugs(slugs: list[str], reserved: set[str]) -> list[str]:
         taken.add(unique)
         numbered.append(unique)
     return numbered
+
+
+class IdGuesser:
+    """Finds the nearest id by its file and then its slug: comparing whole ids is too slow for thousands."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._slugs_in: dict[str, list[str]] = defaultdict(list)
+        self._files_with: dict[str, list[str]] = defaultdict(list)
+        for case_id in ids:
+            file, _, slug = case_id.rpartition("#")
+            self._slugs_in[file].append(slug)
+            self._files_with[slug].append(file)
+        self._nearest_file = cache(lambda file: nearest(file, self._slugs_in))
+
+    def suggest(self, typed: str) -> str:
+        """A sentence to append to a message, or nothing when no id is close."""
+        file, _, slug = typed.rpartition("#")
+        if file not in self._slugs_in and slug in self._files_with:
+            return f" Did you mean '{nearest(file, self._files_with[slug], cutoff=0)}#{slug}'?"
+        near_file = self._nearest_file(file or slug)
+        if near_file is None:
+            return ""
+        near_slug = slug if slug == "*" else nearest(slug, self._slugs_in[near_file], cutoff=0)
+        return f" Did you mean '{near_file}#{near_slug}'?"

@@ -3,6 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
+from ratchet_tasks.suite.written import BadValue
+
 DEFAULT = "exit-zero"
 # What follows must not carry the number on, as in `exit 01` or `exit 0.5`.
 _EXIT_DIRECTIVE = re.compile(r"\s*exit(?:-zero|\s+(?:code\s+)?0)(?!\w|[.,]\d)", re.IGNORECASE)
@@ -24,11 +26,11 @@ def parse_condition(typed: str) -> Condition:
 def validate_condition(typed: str) -> None:
     kind, text = parse_condition(typed)
     if kind in ("contains", "regex") and not text.strip():
-        raise ValueError(f"`pass: {kind}:` is empty, so anything would pass. Add the text to look for.")
+        raise BadValue(f"`{kind}:` is empty, so anything would pass. Add the text to look for.", "pass")
     if kind == "regex":
         from ratchet_tasks.suite.js_regex import compile_js
 
         try:
             compile_js(text)
         except ValueError as error:
-            raise ValueError(f"`pass` is not a valid regex: {error}. Correct it, or use contains:.") from None
+            raise BadValue(f"invalid regex: {error}. Correct it, or use `contains:`.", "pass") from None

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import msgspec
 
 from ratchet_tasks.suite.bindings import LlmJudge
+from ratchet_tasks.suite.faults import Invalid
 from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
-from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import read_limited
 from ratchet_tasks.verdict.run import Contributor
 
@@ -58,13 +58,13 @@ def _read(data: bytes, label: str) -> Config:
     try:
         top = yaml_tree.parse(data)
         if top and not top.is_map:
-            raise yaml_tree.Invalid((top.line, "must be a mapping, with ratchet's settings under `eval:`."))
+            raise Invalid((top.line, "must be a mapping, with ratchet's settings under `eval:`."))
         blocks = [(line, value) for key, line, value in (top.pairs() if top else ()) if key == "eval"]
         if len(blocks) > 1:
-            raise yaml_tree.Invalid((blocks[1][0], "`eval` is given twice. Join the two."))
+            raise Invalid((blocks[1][0], "`eval` is given twice. Join the two."))
         if not blocks or blocks[0][1].is_null:
             return Config()
-        config: Config = yaml_shape.convert(blocks[0][1], Config, "eval")
-    except yaml_tree.Invalid as invalid:
-        raise Refusal("\n".join(invalid.messages(label))) from None
+        config: Config = yaml_shape.convert(blocks[0][1], Config, "`eval`")
+    except Invalid as invalid:
+        raise invalid.refusal(label) from None
     return config

@@ -7,46 +7,76 @@ from typing import Any, NamedTuple
 from gherkin.errors import CompositeParserException, ParserException
 from gherkin.parser import Parser
 
-from ratchet_tasks.suite.case import Case, number_slugs, slugify
-from ratchet_tasks.suite.tidy import Mistake, tidy
+from ratchet_tasks.suite.case import Case, id_prefix, number_slugs, slugify
+from ratchet_tasks.suite.faults import Invalid, quote
+from ratchet_tasks.suite.tidy import tidy
 from ratchet_tasks.system.digests import digest
-from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.verdict.run import Step
 
 ID_TAG = "@id:"
-LINE_LIMIT = 100_000
+LINE_LENGTH_LIMIT = 100_000
+LINE_COUNT_LIMIT = 200_000
+MARK_LIMIT = 500_000
+GAP_LIMIT = 300
+EXPANDED_LIMIT = 32_000_000
+# The parser's time grows with the square of such a gap.
+_WIDE_GAP = re.compile(rf"[^\s|]\s{{{GAP_LIMIT}}}\s++[^|]")
+_WANTED = {
+    "#FeatureLine": "`Feature:`",
+    "#ScenarioLine": "`Scenario:`",
+    "#ExamplesLine": "`Examples:`",
+    "#StepLine": "a step",
+    "#TableRow": "a table row",
+}
 Ast = Any
 
 
 class _Placed(NamedTuple):
     scenario: Ast
     inherited_tags: list[str]
-    context: list[str]
+    context: str
 
 
 def read_feature(data: bytes, source: str) -> list[Case]:
     """`source` is the file's path from `.ratchet/`."""
     try:
-        feature = Parser().parse(tidy(_decode(data))).get("feature")
+        feature = _parse(tidy(_lines(data)))
         return _cases(feature, source) if feature else []
-    except Mistake as mistake:
-        raise Refusal(f".ratchet/{source}:{mistake.line}: {mistake}") from None
-    except (CompositeParserException, ParserException) as error:
-        first = error.errors[0] if isinstance(error, CompositeParserException) else error
-        raise Refusal(f".ratchet/{source}:{first.location['line']}: {_explain(first)}") from None
+    except Invalid as invalid:
+        raise invalid.refusal(f".ratchet/{source}") from None
 
 
-def _decode(data: bytes) -> str:
+def _lines(data: bytes) -> list[str]:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise Mistake(data.count(b"\n", 0, error.start) + 1, "not UTF-8. Save the file as UTF-8.") from None
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if "\0" in line:
-            raise Mistake(number, "holds a NUL character. Save the file as UTF-8.")
-        if len(line) > LINE_LIMIT:
-            raise Mistake(number, f"this line is longer than the limit of {LINE_LIMIT:,} characters.")
-    return text
+        line = len(error.object[: error.end].splitlines())
+        raise Invalid((line, "not UTF-8. Save the file as UTF-8.")) from None
+    lines = re.split(r"\r\n|\r|\n", text, maxsplit=LINE_COUNT_LIMIT)
+    if any(lines[LINE_COUNT_LIMIT:]):
+        raise Invalid((len(lines), f"more lines than the limit of {LINE_COUNT_LIMIT:,}. Split the file."))
+    marks = 0
+    for number, typed in enumerate(lines, 1):
+        if "\0" in typed:
+            raise Invalid((number, "holds a NUL character. Save the file as UTF-8."))
+        if len(typed) > LINE_LENGTH_LIMIT:
+            raise Invalid((number, f"longer than the limit of {LINE_LENGTH_LIMIT:,} characters a line."))
+        if (marks := marks + typed.count("|") + typed.count("@")) > MARK_LIMIT:
+            raise Invalid((number, f"more cells and tags than the limit of {MARK_LIMIT:,}. Split the file."))
+        if typed.lstrip().startswith("|") and _WIDE_GAP.search(typed):
+            raise Invalid(
+                (number, f"a cell has more than the limit of {GAP_LIMIT} blanks between two words.")
+            )
+    return lines
+
+
+def _parse(text: str) -> Ast:
+    try:
+        return Parser().parse(text).get("feature")
+    except (CompositeParserException, ParserException) as error:
+        # The parser's later errors mostly follow from its first.
+        first = error.errors[0] if isinstance(error, CompositeParserException) else error
+        raise Invalid((first.location["line"], _explain(first))) from None
 
 
 def _explain(error: ParserException) -> str:
@@ -54,32 +84,23 @@ def _explain(error: ParserException) -> str:
     found = re.match(r"(unexpected end of file, )?expected: (.*?)(?:, got '(.*)')?$", message, re.DOTALL)
     if found is None:
         return f"{message}. Correct this line."
-    names = {
-        "#FeatureLine": "`Feature:`",
-        "#ScenarioLine": "`Scenario:`",
-        "#ExamplesLine": "`Examples:`",
-        "#StepLine": "a step",
-        "#TableRow": "a table row",
-    }
-    wanted = [name for token, name in names.items() if token in found[2]]
-    wanted = wanted or [
-        "the end of the doc string" if "#DocString" in found[2] else "a keyword after the tags"
-    ]
-    met = "the file ends" if found[1] else f"'{found[3][:60]}' stands"
-    return f"{met} where Gherkin needs {' or '.join(wanted)}."
+    if "#DocStringSeparator, #Other" in found[2]:
+        return "the file ends inside a doc string. Close it."
+    met = "the file ends" if found[1] else f"{quote(found[3])} stands"
+    wanted = " or ".join(name for token, name in _WANTED.items() if token in found[2])
+    advice = " Another language needs a first line such as `# language: fr`." * ("#Language" in found[2])
+    return f"{met} where Gherkin needs {wanted or 'a keyword after the tags'}.{advice}"
 
 
 def _cases(feature: Ast, source: str) -> list[Case]:
-    placed = list(_scenarios(feature, [], []))
-    chosen = _chosen_slugs([item.scenario for item in placed])
-    derived = [slugify(item.scenario["name"]) for item, slug in zip(placed, chosen, strict=True) if not slug]
-    numbered = iter(number_slugs(derived, {slug for slug in chosen if slug}))
+    placed = list(_within_limit(_scenarios(feature, [], "")))
+    slugs = _slugs([item.scenario for item in placed])
     cases = []
-    for (scenario, tags, context), slug in zip(placed, chosen, strict=True):
-        gherkin = "\n".join([*context, *_block(scenario)])
+    for (scenario, tags, context), slug in zip(placed, slugs, strict=True):
+        gherkin = context + "\n".join(_block(scenario))
         cases.append(
             Case(
-                id=f"{source.rpartition('.')[0]}#{slug or next(numbered)}",
+                id=f"{id_prefix(source)}{slug}",
                 feature=feature["name"],
                 scenario=scenario["name"],
                 source=source,
@@ -98,31 +119,45 @@ def _tags(node: Ast) -> list[str]:
     return [tag["name"] for tag in node["tags"]]
 
 
-def _scenarios(parent: Ast, tags: list[str], context: list[str]) -> Iterator[_Placed]:
+def _scenarios(parent: Ast, tags: list[str], context: str) -> Iterator[_Placed]:
     tags = [*tags, *_tags(parent)]
-    context = [*context, f"{parent['keyword']}: {parent['name']}"]
+    context += f"{parent['keyword']}: {parent['name']}\n"
     for child in parent["children"]:
         if "background" in child:
-            context = [*context, *_block(child["background"])]
+            context += "\n".join(_block(child["background"])) + "\n"
         elif "rule" in child:
             yield from _scenarios(child["rule"], tags, context)
         else:
             yield _Placed(child["scenario"], tags, context)
 
 
-def _chosen_slugs(scenarios: list[Ast]) -> list[str | None]:
-    slugs: list[str | None] = []
-    seen = set()
-    for scenario in scenarios:
-        names = [tag.removeprefix(ID_TAG) for tag in _tags(scenario) if tag.startswith(ID_TAG)]
-        line = scenario["location"]["line"]
-        if len(names) > 1 or (names and not re.fullmatch(r"[\w.-]+", names[0])):
-            raise Mistake(line, f"a scenario takes one {ID_TAG}name, of letters, digits, '-', '_' and '.'.")
-        if names and names[0] in seen:
-            raise Mistake(line, f"{ID_TAG}{names[0]} is used twice in this file. Rename one.")
-        seen.update(names)
-        slugs.append(names[0] if names else None)
-    return slugs
+def _within_limit(placed: Iterator[_Placed]) -> Iterator[_Placed]:
+    """Each case gets its own copy of the Background and the inherited tags, so those multiply."""
+    size = 0
+    for item in placed:
+        size += len(item.context) + sum(map(len, item.inherited_tags))
+        if size > EXPANDED_LIMIT:
+            message = f"the scenarios inherit more than the limit of {EXPANDED_LIMIT:,} characters in all."
+            raise Invalid((item.scenario["location"]["line"], f"{message} Shorten the Background."))
+        yield item
+
+
+def _slugs(scenarios: list[Ast]) -> list[str]:
+    """A slug that a tag chose is never numbered: one made from a title gives way to it."""
+    chosen: dict[str, int] = {}
+    for position, scenario in enumerate(scenarios):
+        for nth, tag in enumerate(tag for tag in scenario["tags"] if tag["name"].startswith(ID_TAG)):
+            name, line = tag["name"].removeprefix(ID_TAG), tag["location"]["line"]
+            if nth or not re.fullmatch(r"[\w.-]+", name):
+                raise Invalid(
+                    (line, f"a scenario takes one {ID_TAG}name, of letters, digits, '-', '_' and '.'.")
+                )
+            if chosen.setdefault(name, position) != position:
+                raise Invalid((line, f"{ID_TAG}{name} is used twice in this file. Rename one."))
+    names = {position: name for name, position in chosen.items()}
+    titles = [scenario["name"] for position, scenario in enumerate(scenarios) if position not in names]
+    numbered = iter(number_slugs(list(map(slugify, titles)), set(chosen)))
+    return [names.get(position) or next(numbered) for position in range(len(scenarios))]
 
 
 def _then_clauses(steps: list[Ast]) -> Iterator[str]:

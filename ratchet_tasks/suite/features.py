@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.parsed import Parsed
@@ -13,7 +13,7 @@ from ratchet_tasks.system.files import MIB, read_limited
 from ratchet_tasks.system.text import suggest
 from ratchet_tasks.verdict.scope import Scope
 
-SIZE_LIMIT = 8 * MIB
+SIZE_LIMIT = 4 * MIB
 
 
 class Features:
@@ -22,36 +22,47 @@ class Features:
         self._read: dict[str, list[Case] | Refusal] = {}
         self.parsed = Parsed(cache / "features", list[Case])
 
-    def load(self, scope: Scope) -> tuple[list[Case], list[str]]:
-        """The cases in the scope's files, sorted by id, and a message for each file that is broken."""
-        roots = [scope.root()]
-        if scope.kind == "changes":
-            roots = ["features", *(f"changes/{name}/features" for name in active_changes(self._project))]
-        files = [
-            f for root in roots for f in self._project.files(f"{self._project.home}/{root}", (".feature",))
-        ]
+    def load(self, scope: Scope) -> tuple[list[Case], dict[str, str]]:
+        """The cases in the scope's files, sorted by id, and what is wrong with each file that is broken."""
         cases: dict[str, Case] = {}
-        faults = []
-        for file in sorted(files):
-            found = self._cases_of(file)
+        faults = {}
+        for source, file in self._files(scope):
+            found = self._cases_of(file, source)
             if isinstance(found, Refusal):
-                faults.append(str(found))
+                faults[source] = str(found)
             elif twin := next((cases[case.id] for case in found if case.id in cases), None):
-                faults.append(f"{self._project.label(file)}: has the ids of {twin.source}. Rename one file.")
+                faults[source] = f".ratchet/{source}: has the ids of {twin.source}. Rename one file."
             else:
                 cases |= {case.id: case for case in found}
         return [cases[case_id] for case_id in sorted(cases)], faults
 
-    def _cases_of(self, file: str) -> list[Case] | Refusal:
+    def _files(self, scope: Scope) -> list[tuple[str, str]]:
+        if scope.kind == "path":
+            files = _feature_files(self._project, "features")
+            return [(source, file) for source, file in files if f"{source}/".startswith(f"{scope.root()}/")]
+        roots = [scope.root()]
+        if scope.kind == "changes":
+            roots = ["features", *(f"changes/{name}/features" for name in active_changes(self._project))]
+        return [pair for root in roots for pair in _feature_files(self._project, root)]
+
+    def _cases_of(self, file: str, source: str) -> list[Case] | Refusal:
         if file not in self._read:
-            label = self._project.label(file)
-            source = unicodedata.normalize("NFC", label.removeprefix(".ratchet/"))
             try:
-                data = read_limited(file, SIZE_LIMIT, label)
+                data = read_limited(file, SIZE_LIMIT, f".ratchet/{source}")
                 self._read[file] = self.parsed.get(source, data, partial(_parse, data, source))
             except Refusal as refusal:
                 self._read[file] = refusal
         return self._read[file]
+
+
+def _feature_files(project: Project, root: str) -> list[tuple[str, str]]:
+    """Each file below `root`: its source, as ids spell it, and its path."""
+    files = project.files(f"{project.home}/{root}", (".feature",))
+    return sorted((_source(project, file), file) for file in files)
+
+
+def _source(project: Project, path: str | Path) -> str:
+    return unicodedata.normalize("NFC", project.label(path).removeprefix(".ratchet/"))
 
 
 def _parse(data: bytes, source: str) -> list[Case]:
@@ -75,16 +86,20 @@ def change_scope(project: Project, name: str) -> Scope:
 
 
 def path_scope(project: Project, typed: str, cwd: Path) -> Scope:
+    sources = [source for source, _ in _feature_files(project, "features")]
+    known = {*sources, *(str(folder) for source in sources for folder in PurePath(source).parents[:-1])}
+    for reading in _readings(project, typed, cwd):
+        if (source := _source(project, reading)) in known:
+            return Scope("path", typed, source)
+    advice = suggest(typed, [name.removeprefix("features/") for name in known])
+    raise Refusal(f"--path: '{typed}' is no .feature file, or folder of them, in .ratchet/features/.{advice}")
+
+
+def _readings(project: Project, typed: str, cwd: Path) -> list[str]:
+    """What a typed path may mean, the likeliest first."""
     store = project.home / "features"
-    readings = [os.path.normpath(base / typed) for base in (store, project.home, project.root, cwd)]
-    # A path through a link to the project is in the store too.
-    readings.append(os.path.realpath(cwd / typed))
-    for reading in readings:
-        is_scope = os.path.isdir(reading) or (
-            reading.lower().endswith(".feature") and os.path.isfile(reading)
-        )
-        if typed and is_scope and Path(reading).is_relative_to(store):
-            return Scope("path", typed, Path(reading).relative_to(project.home).as_posix())
-    files = [os.path.relpath(file, store) for file in project.files(str(store), (".feature",))]
-    advice = suggest(typed, {*files, *filter(None, map(os.path.dirname, files))})
-    raise Refusal(f"--path: '{typed}' is no folder or .feature file in .ratchet/features/.{advice}")
+    from_project = [store / typed, project.home / typed, project.root / typed]
+    # The project may have been reached through a link, and the store may be one.
+    from_here = [cwd / typed, store / os.path.relpath(os.path.realpath(cwd / typed), os.path.realpath(store))]
+    starts_here = typed.partition("/")[0] in (".", "..")
+    return list(map(os.path.normpath, from_here + from_project if starts_here else from_project + from_here))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ratchet_tasks.suite.written import Positive, Text, Written
+from ratchet_tasks.suite.written import BadValue, Positive, Text, Written
 from ratchet_tasks.verdict.quorum import Quorum
 from ratchet_tasks.verdict.shape import FrozenShape
 
@@ -23,9 +23,9 @@ class Agent(Written, frozen=True, kw_only=True):
 
     def validate(self) -> None:
         if (self.name is None) == (self.command is None):
-            raise ValueError("an agent has either a `name` or a `command`.")
+            raise BadValue("an agent has either a `name` or a `command`.")
         if self.name != "ollama" and (self.context_tokens or self.cloud):
-            raise ValueError("`contextTokens` and `cloud` are for `name: ollama` only.")
+            raise BadValue("`contextTokens` and `cloud` are for `name: ollama` only.")
 
 
 class Panel(Written, frozen=True, kw_only=True):

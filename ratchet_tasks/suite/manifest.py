@@ -1,12 +1,14 @@
 """The invariant manifest, `.ratchet/evals/invariants.yaml`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
 from ratchet_tasks.suite.bindings import Check
+from ratchet_tasks.suite.faults import Invalid
 from ratchet_tasks.suite.project import Project
-from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
+from ratchet_tasks.suite.written import YAML_LIMIT, BadValue, Positive, Text, Written
 from ratchet_tasks.system.digests import digest, fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB, read_limited
@@ -70,9 +72,9 @@ class Manifest(Written, frozen=True, kw_only=True):
 
     def validate(self) -> None:
         seen = set()
-        for invariant in self.invariants:
+        for position, invariant in enumerate(self.invariants):
             if invariant.id in seen:
-                raise ValueError(f"the id '{invariant.id}' is used twice. Rename one.")
+                raise BadValue(f"the id '{invariant.id}' is used twice. Rename one.", "invariants", position)
             seen.add(invariant.id)
 
     def active(self) -> list[Invariant]:
@@ -95,8 +97,12 @@ def _golden_digest(project: Project, invariant: Snapshot) -> str | None:
         return None
 
 
+def manifest_file(project: Project) -> Path | None:
+    return project.yaml_file(project.evals / "invariants")
+
+
 def load_manifest(project: Project) -> Manifest:
-    file = project.yaml_file(project.evals / "invariants")
+    file = manifest_file(project)
     if file is None:
         return Manifest()
     from ratchet_tasks.suite import yaml_shape, yaml_tree
@@ -105,6 +111,6 @@ def load_manifest(project: Project) -> Manifest:
     try:
         top = yaml_tree.parse(read_limited(file, YAML_LIMIT, label))
         manifest: Manifest = yaml_shape.convert(top, Manifest, "the manifest") if top else Manifest()
-    except yaml_tree.Invalid as invalid:
-        raise Refusal("\n".join(invalid.messages(label))) from None
+    except Invalid as invalid:
+        raise invalid.refusal(label) from None
     return manifest

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
+from types import GenericAlias
+from typing import Any, Generic, TypeVar
 
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.memo import Memo
 
 V = TypeVar("V")
+_SPARE_ENTRIES = 2000
 
 
 @cache
@@ -21,18 +23,21 @@ def _readers_digest() -> bytes:
 
 
 class Parsed(Generic[V]):
+    """One entry for each file name, so that a narrowed call leaves the other files' entries alone."""
+
     def __init__(self, file: Path, value_type: type[V]) -> None:
-        self._memo = Memo(file, value_type)
+        entry_type: Any = GenericAlias(tuple, (str, value_type))
+        self._memo: Memo[tuple[str, V]] = Memo(file, entry_type)
         self._asked = 0
 
     def get(self, name: str, data: bytes, parse: Callable[[], V]) -> V:
         self._asked += 1
-        key = digest(b"%b%b\0%b" % (_readers_digest(), name.encode(), data))
-        value = self._memo.get(key)
-        if value is None:
-            value = parse()
-            self._memo.put(key, value)
-        return value
+        stamp = digest(_readers_digest() + data)
+        entry = self._memo.get(name)
+        if entry is None or entry[0] != stamp:
+            entry = stamp, parse()
+            self._memo.put(name, entry)
+        return entry[1]
 
     def save(self) -> None:
-        self._memo.save(most=2 * self._asked + 16)
+        self._memo.save(most=self._asked + _SPARE_ENTRIES)

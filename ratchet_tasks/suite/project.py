@@ -65,12 +65,13 @@ class Project:
         for entry in entries:
             if entry.name.startswith(("._", ".#")):
                 continue
-            if not os.path.isdir(entry) if entry.is_symlink() else not entry.is_dir():
-                if entry.name.lower().endswith(endings):
-                    yield entry.path
-            elif not entry.is_symlink():
+            if entry.is_symlink() and os.path.isdir(entry):
+                real = os.path.realpath(entry)
+                if real not in above and not Path(top).resolve().is_relative_to(real):
+                    yield from self.files(entry.path, endings, above | {real})
+            elif entry.is_dir(follow_symlinks=False):
                 yield from self.files(entry.path, endings, above)
-            elif (real := os.path.realpath(entry)) not in above and not Path(top).resolve().is_relative_to(
-                real
-            ):
-                yield from self.files(entry.path, endings, above | {real})
+            elif entry.name.lower().endswith(endings):
+                yield entry.path
+            elif entry.is_symlink() and "." not in entry.name and not os.path.exists(entry):
+                raise Refusal(f"{self.label(entry.path)}: links to a folder that is missing. Mend the link.")

@@ -4,9 +4,10 @@ import unicodedata
 
 from ratchet_tasks.suite import yaml_tree
 from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.faults import Invalid, quote
 from ratchet_tasks.suite.specs import Entry, SpecFile
 from ratchet_tasks.suite.yaml_shape import convert
-from ratchet_tasks.suite.yaml_tree import Invalid, Node
+from ratchet_tasks.suite.yaml_tree import Node
 
 
 def read_spec(data: bytes, label: str) -> SpecFile:
@@ -16,7 +17,7 @@ def read_spec(data: bytes, label: str) -> SpecFile:
         if top:
             _collect(top, label, found)
     except Invalid as invalid:
-        return SpecFile([], invalid.messages(label), [])
+        return SpecFile([], [invalid.describe(label)], [])
     return found
 
 
@@ -32,7 +33,7 @@ def _collect(mapping: Node, label: str, found: SpecFile) -> None:
         elif "#" in key or "*" in key:
             found.entries.append(_entry(unicodedata.normalize("NFC", key), where, value, label))
         else:
-            message = f"{where}: '{key}' is no case id, which reads features/<file>#<scenario>."
+            message = f"{where}: {quote(key)} is no case id, which reads features/<file>#<scenario>."
             # Plain values and holders of an anchor bind nothing, so ignoring them loses no check.
             harmless = value.text is not None or value.anchor
             (found.remarks if harmless else found.faults).append(f"{message} Start your own keys with `x-`.")
@@ -42,6 +43,5 @@ def _entry(key: str, where: str, value: Node, label: str) -> Entry:
     try:
         binding: Binding = convert(value, Binding, "the binding")
     except Invalid as invalid:
-        faults = [(line, f"invalid binding '{key}': {message}") for line, message in invalid.faults]
-        return Entry(key, where, None, "\n".join(Invalid(*faults).messages(label)))
+        return Entry(key, where, None, invalid.describe(label, f"invalid binding '{key}': "))
     return Entry(key, where, binding, None, binding.fingerprint())

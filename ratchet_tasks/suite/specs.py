@@ -1,5 +1,6 @@
 """All spec files, merged: which binding a case id has."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +54,12 @@ class Specs:
         """An exact id wins, then the longest pattern, then the last."""
         exact = self.entries.get(case_id)
         return exact or next((entry for entry in self._patterns if star_match(entry.key, case_id)), None)
+
+    def reject(self, fault_of: Callable[[Binding], str | None]) -> None:
+        """Make each binding invalid that has a fault which its file alone doesn't show."""
+        for entry in self.entries.values():
+            if entry.binding and (fault := fault_of(entry.binding)):
+                entry.reject(fault)
 
     def warnings(self) -> list[str]:
         invalid = [entry.fault for entry in self.entries.values() if entry.fault]

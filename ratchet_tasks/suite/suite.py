@@ -1,13 +1,13 @@
 """A project's config, features and specs, loaded together."""
 
-from ratchet_tasks.suite.case import Case
+from ratchet_tasks.suite.case import Case, IdGuesser, id_prefix
 from ratchet_tasks.suite.config import Config, load_config
 from ratchet_tasks.suite.features import Features
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.specs import Entry, Specs
 from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.text import star_match, suggest
+from ratchet_tasks.system.text import star_match
 from ratchet_tasks.verdict.scope import Scope
 
 EVERYTHING = Scope("changes")
@@ -25,11 +25,11 @@ class Suite:
     def cases(self, scope: Scope) -> list[Case]:
         found, faults = self.features.load(scope)
         if faults:
-            raise Refusal("\n".join(faults))
+            raise Refusal("\n".join(faults.values()))
         for pattern in scope.cases:
             if not any(star_match(pattern, case.id) for case in found):
-                advice = suggest(pattern, [case.id for case in found]) or " `ratchet eval set` lists the ids."
-                raise Refusal(f"No case matches '{pattern}'.{advice}")
+                advice = IdGuesser(case.id for case in found).suggest(pattern)
+                raise Refusal(f"No case matches '{pattern}'.{advice or ' `ratchet eval set` lists the ids.'}")
         covers = scope.matcher()
         return [case for case in found if covers(case.id, case.tags)]
 
@@ -39,7 +39,7 @@ class Suite:
         if not doubtful:
             return []
         everything, faults = self.features.load(EVERYTHING)
-        broken = tuple(f"{fault.partition('.feature:')[0].removeprefix('.ratchet/')}#" for fault in faults)
+        broken = tuple(map(id_prefix, faults))
         return [entry for entry in _unmatched(doubtful, everything) if not entry.key.startswith(broken)]
 
     def remember(self) -> None:

@@ -1,132 +1,202 @@
 """Feature text as people type it, into text that the strict parser reads without losing anything.
 
-Every line keeps its number: a wrapped line is joined to its step and left blank.
+That parser rejects a wrapped step, and takes any line that it doesn't know for description. So wrapped
+lines are joined, keywords get Gherkin's own spelling, and near misses are refused. Lines keep their numbers.
 """
 
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
 
 from gherkin.dialect import DIALECTS
 from gherkin.token_matcher import TokenMatcher
 
-from ratchet_tasks.suite.keywords import Keyword, keywords_of
+from ratchet_tasks.suite import near_misses
+from ratchet_tasks.suite.faults import MOST_FAULTS, Fault, Invalid, quote
+from ratchet_tasks.suite.keywords import Found, Keyword, keywords_of
 
-_WITH_STEPS = ("background", "scenario", "scenarioOutline")
+_SCENARIOS = ("scenario", "scenarioOutline")
+_WITH_STEPS = ("background", *_SCENARIOS)
+# Anywhere else, the parser reads these titles as description.
+_ONLY_AFTER = {"feature": ("",), "background": ("feature", "rule"), "examples": (*_SCENARIOS, "examples")}
+_FOLLOWERS = {"given": ("when", "then"), "when": ("then",), "then": ("and",)}
+_LOOK_AHEAD = 24
 
 
-class Mistake(Exception):
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
+@dataclass(slots=True)
+class _Line:
+    number: int
+    margin: str
+    text: str
+    wrapped: list[str] = field(default_factory=list)
+    is_joined: bool = False
+
+    @property
+    def indent(self) -> int:
+        return len(self.margin.expandtabs(4))
+
+    def __str__(self) -> str:
+        if self.is_joined:
+            return ""
+        if not self.wrapped:
+            return self.margin + self.text
+        return " ".join([self.margin + self.text.rstrip(), *self.wrapped])
 
 
-def tidy(text: str) -> str:
-    return _Tidier(text).run()
+def tidy(lines: list[str]) -> str:
+    """Raises Invalid with each line that would be lost."""
+    return _Tidier(lines).run()
 
 
 class _Tidier:
-    def __init__(self, text: str) -> None:
-        self.lines = re.split(r"\r\n|\r|\n", text)
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = [
+            _Line(n, raw.removesuffix(raw.lstrip()), raw.lstrip()) for n, raw in enumerate(lines, 1)
+        ]
         self.keywords = keywords_of("en")
+        self.faults: list[Fault] = []
         self.section = ""
         self.has_steps = False
-        self.fence = ""
-        self.open_step: int | None = None
-        self.wrapped: dict[int, list[str]] = {}
 
     def run(self) -> str:
-        for index, raw in enumerate(self.lines):
-            line = raw.strip()
-            open_step, self.open_step = self.open_step, None
-            if self.fence:
-                self.fence = "" if line.startswith(self.fence) else self.fence
-            elif self.has_steps and line.startswith(('"""', "```")):
-                self.fence = line[:3]
-            elif line.startswith("#"):
-                self._read_language(line)
-            elif line and not line.startswith(("@", "|")):
-                self._read_words(index, line, open_step)
-        for index, rest in self.wrapped.items():
-            self.lines[index] = " ".join([self.lines[index].rstrip(), *rest])
-        return "\n".join(self.lines)
+        fence, step_above = "", None
+        for line in self.lines:
+            text, step = line.text, None
+            if fence:
+                fence = "" if text.startswith(fence) else fence
+            elif self.has_steps and text.startswith(('"""', "```")):
+                fence = text[:3]
+            elif text.startswith("#"):
+                self._read_comment(text)
+            elif text and not text.startswith(("@", "|")) and len(self.faults) < MOST_FAULTS:
+                step = self._read_words(line, step_above)
+            step_above = step
+        if self.faults:
+            raise Invalid(*self.faults)
+        return "\n".join(map(str, self.lines))
 
-    def _read_language(self, comment: str) -> None:
-        header = None if self.section else TokenMatcher.LANGUAGE_RE.match(comment)
+    def _read_comment(self, text: str) -> None:
+        header = None if self.section else TokenMatcher.LANGUAGE_RE.match(text)
         if header and header[1] in DIALECTS:
             self.keywords = keywords_of(header[1])
 
-    def _read_words(self, index: int, line: str, open_step: int | None) -> None:
-        title = self.keywords.title(line)
-        step = None if title else self.keywords.step(line)
-        keyword = title or step
-        depth = None if open_step is None else self._indent(index) - self._indent(open_step)
-        if open_step is not None and depth and depth > 0 and not (keyword and keyword.exact):
-            self._continue(open_step, index, line)
-        elif title and (title.exact or self._is_meant(title, index)):
-            self._rewrite(index, f"{title.spelling}:{title.rest}")
-            self.section, self.has_steps = title.role, False
-        elif step and self.section in _WITH_STEPS and (step.exact or self.has_steps or _opens(step)):
-            self._rewrite(index, step.spelling + step.rest)
-            self.has_steps, self.open_step = True, index
-        else:
-            self._refuse_near_miss(index, line, step)
-            if open_step is not None and depth == 0:
-                self._continue(open_step, index, line)
-            elif self.has_steps:
-                advice = "Start it with a keyword or `#`, or indent it directly under the step it continues."
-                raise Mistake(index + 1, f"'{line[:60]}' is not a step. {advice}")
+    def _read_words(self, line: _Line, step_above: _Line | None) -> _Line | None:
+        """Returns the step that this line starts or continues."""
+        title = self.keywords.title(line.text)
+        step = None if title else self.keywords.step(line.text)
+        found = title or step
+        if step_above and line.indent > step_above.indent and not (found and found.exact):
+            return _join(step_above, line)
+        if title and self._is_title(title, line):
+            line.text = f"{title.keyword.spelling}:{title.rest}"
+            self._enter(title.keyword.role)
+        elif step and self._is_step(step):
+            line.text = step.keyword.spelling + step.rest
+            self.has_steps = True
+            return line
+        elif meant := self._title_meant(line):
+            self._refuse(line, f"is no keyword here. Did you mean '{meant.spelling}:'?")
+            self._enter(meant.role)
+        elif meant := self._step_meant(line):
+            self._refuse(line, f"is not a step. Did you mean '{meant.spelling.strip()} ...'?")
+            self.has_steps = True
+            return line
+        elif step_above and line.indent == step_above.indent:
+            return _join(step_above, line)
+        elif self.has_steps:
+            self._refuse(line, "is not a step. Start it with a keyword or `#`, or indent it under its step.")
+        elif step and self._lacks_scenario(step, line):
+            self._refuse(line, "belongs to no scenario. Put a `Scenario:` line above it.")
+            self._enter("scenario")
+        return None
 
-    def _is_meant(self, title: Keyword, index: int) -> bool:
-        """Whether a title in another letter case is a title, and not prose such as `example: a, b`."""
-        if title.role == "feature":
-            return not self.section
-        starts_paragraph = self.lines[index - 1].strip()[:1] in ("", "@")
-        following = self._content_after(index)
-        if self.has_steps or following.startswith("|") or self._opens_steps(following):
-            return True
-        if title.role == "rule":
-            return starts_paragraph or bool(self.keywords.title(following))
-        return title.role in ("scenario", "scenarioOutline") and title.spelling != "Example"
+    def _enter(self, section: str) -> None:
+        self.section, self.has_steps = section, False
 
-    def _refuse_near_miss(self, index: int, line: str, step: Keyword | None) -> None:
-        following = self._content_after(index)
-        if title := self.keywords.misspelt_title(line):
-            loses_steps = title.role in _WITH_STEPS and self._opens_steps(following)
-            loses_table = following.startswith("|")
-            names_scenario = title.role.startswith("scenario") and title.spelling != "Example" and title.rest
-            after_steps = self.has_steps and (":" in line or not self.lines[index - 1].strip())
-            if loses_steps or loses_table or names_scenario or after_steps or not self.section:
-                raise Mistake(index + 1, f"'{line[:60]}' is no keyword. Did you mean '{title.spelling}:'?")
-        if self.section in _WITH_STEPS:
-            if meant := self.keywords.misspelt_step(line):
-                raise Mistake(index + 1, f"'{line[:60]}' is not a step. Did you mean '{meant} ...'?")
-        elif step and self.section and self._starts_scenario(step, following):
-            raise Mistake(index + 1, "these steps belong to no scenario. Put a `Scenario:` line above them.")
+    def _refuse(self, line: _Line, message: str) -> None:
+        self.faults.append((line.number, f"{quote(line.text.rstrip())} {message}"))
 
-    def _starts_scenario(self, step: Keyword, following: str) -> bool:
-        if not (step.exact and _opens(step)):
+    def _is_title(self, title: Found, line: _Line) -> bool:
+        """False for description that only looks like one, such as `example: a, b`."""
+        role = title.keyword.role
+        if self.has_steps:
+            return title.exact or role != "feature"
+        if self.section not in _ONLY_AFTER.get(role, (self.section,)):
             return False
-        after = self.keywords.step(following)
-        return self.section == "examples" or bool(after and after.exact and after.role in ("when", "then"))
+        if title.exact or role == "feature" or _names_scenario(title.keyword) or self._heads_a_block(line):
+            return True
+        return role == "rule" and (
+            self._starts_paragraph(line) or bool(self.keywords.title(self._next(line)))
+        )
 
-    def _opens_steps(self, line: str) -> bool:
-        step = self.keywords.step(line)
-        return step is not None and (_opens(step) or step.spelling == "* ")
+    def _is_step(self, step: Found) -> bool:
+        return self.section in _WITH_STEPS and (step.exact or self.has_steps or step.keyword.can_open)
 
-    def _content_after(self, index: int) -> str:
-        lines = (self.lines[at].strip() for at in range(index + 1, len(self.lines)))
-        return next((line for line in lines if line and not line.startswith("#")), "")
+    def _title_meant(self, line: _Line) -> Keyword | None:
+        """The title that the line resembles, where reading it as anything else would lose something."""
+        misspelt = near_misses.misspelt_title(self.keywords, line.text)
+        title = misspelt or near_misses.unfinished_title(self.keywords, line.text)
+        if title is None or not self.section:
+            return title
+        if self.has_steps and (":" in line.text or self._starts_paragraph(line)):
+            return title
+        if misspelt and _names_scenario(misspelt) and not line.text.rstrip().endswith(":"):
+            return title
+        if title.role == "examples" and self.section in _SCENARIOS:
+            return title if self._next(line).startswith("|") else None
+        return title if title.role in _WITH_STEPS and self._heads_steps(line) else None
 
-    def _indent(self, index: int) -> int:
-        line = self.lines[index]
-        return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+    def _step_meant(self, line: _Line) -> Keyword | None:
+        if self.section not in _WITH_STEPS:
+            return None
+        misspelt = near_misses.misspelt_step(self.keywords, line.text)
+        if misspelt or self.has_steps:
+            return misspelt
+        # A list in a description is fine, as long as real steps follow it.
+        decorated = near_misses.decorated_step(self.keywords, line.text)
+        return decorated if decorated and not self._has_steps_below(line) else None
 
-    def _rewrite(self, index: int, text: str) -> None:
-        self.lines[index] = " " * self._indent(index) + text
+    def _lacks_scenario(self, step: Found, line: _Line) -> bool:
+        """Whether a step outside any scenario is one, and not a sentence that starts with "When"."""
+        if not (self.section and step.exact):
+            return False
+        if self.section == "examples":
+            return step.keyword.spelling != "* "
+        above = self.lines[line.number - 2]
+        if step.keyword.role == "then" and ":" in above.text and above.indent < line.indent:
+            return True
+        paragraph = takewhile(lambda text: text and not self.keywords.title(text), self._below(line))
+        later = filter(None, map(self.keywords.step, islice(paragraph, _LOOK_AHEAD)))
+        followers = _FOLLOWERS.get(step.keyword.role, ())
+        return any(found.exact and found.keyword.role in followers for found in later)
 
-    def _continue(self, step_index: int, index: int, line: str) -> None:
-        self.wrapped.setdefault(step_index, []).append(line)
-        self.lines[index], self.open_step = "", step_index
+    def _heads_a_block(self, line: _Line) -> bool:
+        return self._heads_steps(line) or self._next(line).startswith("|")
+
+    def _heads_steps(self, line: _Line) -> bool:
+        step = self.keywords.step(self._next(line))
+        return step is not None and step.keyword.can_open
+
+    def _has_steps_below(self, line: _Line) -> bool:
+        section = takewhile(lambda text: not self.keywords.title(text), self._below(line))
+        return any(map(self.keywords.step, islice(section, _LOOK_AHEAD)))
+
+    def _starts_paragraph(self, line: _Line) -> bool:
+        return self.lines[line.number - 2].text[:1] in ("", "@")
+
+    def _next(self, line: _Line) -> str:
+        return next((text for text in self._below(line) if text and not text.startswith("#")), "")
+
+    def _below(self, line: _Line) -> Iterator[str]:
+        return (self.lines[index].text for index in range(line.number, len(self.lines)))
 
 
-def _opens(step: Keyword) -> bool:
-    return step.role in ("given", "when", "then")
+def _join(step: _Line, line: _Line) -> _Line:
+    step.wrapped.append(line.text.rstrip())
+    line.is_joined = True
+    return step
+
+
+def _names_scenario(title: Keyword) -> bool:
+    """`Example` is a scenario's keyword too, but far more often it is prose."""
+    return title.role in _SCENARIOS and title.spelling != "Example"

@@ -12,6 +12,14 @@ Text = Annotated[str, msgspec.Meta(min_length=1)]
 Positive = Annotated[int, msgspec.Meta(ge=1, le=2**31 - 1)]
 
 
+class BadValue(ValueError):
+    """`path` leads from the struct to the value, by YAML keys and list positions."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class Written(FrozenShape, frozen=True, kw_only=True):
     def validate(self) -> None:
-        """Raise ValueError for a fault that the field types can't express."""
+        """Raise BadValue for a fault that the field types can't express."""

@@ -4,23 +4,25 @@ It is built from the parser's events. PyYAML's own composer would turn `no` and 
 types, hide repeated keys, overflow the C stack on deep nesting, and let aliases multiply unseen.
 """
 
+import re
 from typing import Any
 
 import yaml
 
+from ratchet_tasks.suite.faults import Invalid
+
 DEPTH_LIMIT = 64
-VALUE_LIMIT = 2_000_000
+VALUE_LIMIT = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
-
-
-class Invalid(Exception):
-    """Faults in a YAML file, each with its line."""
-
-    def __init__(self, *faults: tuple[int, str]) -> None:
-        self.faults = faults
-
-    def messages(self, label: str) -> list[str]:
-        return [f"{label}:{line}: {message}" for line, message in sorted(self.faults)]
+_TOO_DEEP = f"nested deeper than the limit of {DEPTH_LIMIT} levels."
+_QUOTE_IT = "Check the indentation, and quote a value that holds ': ' or starts with punctuation."
+_ADVICE = (
+    (r"^(<<<<<<<|=======|>>>>>>>)", "Resolve the merge conflict."),
+    (r"^```", "Remove the Markdown fence."),
+    (r"^ *\t", "Indent with spaces, not tabs."),
+    (r"^ *\xa0|:\xa0", "Replace the no-break space here or just above with a plain one."),
+    (r'".*\\[^"\\nt]', "Inside double quotes a backslash is special: use single quotes."),
+)
 
 
 class Node:
@@ -68,18 +70,26 @@ def parse(data: bytes) -> Node | None:
     try:
         documents = [node for node in _compose(data) if not node.is_null]
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        advice = "Indent with spaces, and quote a value that holds ': ' or starts with punctuation."
-        raise Invalid(
-            (mark.line + 1 if mark else 1, f"not YAML: {error.problem}{context}. {advice}")
-        ) from None
+        raise _syntax_fault(error, data) from None
     except yaml.reader.ReaderError as error:
-        line = data.count(b"\n", 0, error.position) + 1
+        line = len(data[: error.position + 1].splitlines())
         raise Invalid((line, f"not text: {error.reason}. Save the file as UTF-8.")) from None
     if len(documents) > 1:
         raise Invalid((documents[1].line, "a second document starts here. Remove the `---` above it."))
     return documents[0] if documents else None
+
+
+def _syntax_fault(error: yaml.MarkedYAMLError, data: bytes) -> Invalid:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):
+        # The C scanner reads ahead, and can meet its own limit before our check sees an event.
+        return Invalid((line, _TOO_DEEP))
+    start = error.context_mark.line + 1 if error.context_mark else line
+    context = f" {error.context} from line {start}" if start != line else ""
+    # The parser often notices a fault a line or two after it was made.
+    nearby = b"\n".join(data.split(b"\n", line)[max(line - 3, 0) : line]).decode(errors="replace")
+    advice = next((advice for sign, advice in _ADVICE if re.search(sign, nearby, re.MULTILINE)), _QUOTE_IT)
+    return Invalid((line, f"not YAML: {error.problem}{context}. {advice}"))
 
 
 def _compose(data: bytes) -> list[Node]:
@@ -127,6 +137,6 @@ def _compose(data: bytes) -> list[Node]:
 def _check_limits(event: Any, depth: int, total: int) -> None:
     line = event.start_mark.line + 1
     if depth > DEPTH_LIMIT:
-        raise Invalid((line, f"nested deeper than the limit of {DEPTH_LIMIT} levels."))
+        raise Invalid((line, _TOO_DEEP))
     if total > VALUE_LIMIT:
         raise Invalid((line, f"holds more than the limit of {VALUE_LIMIT:,} values, aliases expanded."))
