@@ -3,8 +3,11 @@
 import os
 import shlex
 import shutil
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -13,8 +16,10 @@ import msgspec
 from ratchet_tasks.agents.adapters import ADAPTERS, NoReply
 from ratchet_tasks.agents.calling import find_program
 from ratchet_tasks.cli.common import answer
+from ratchet_tasks.flags import Options
 from ratchet_tasks.judges.ollama.server import NotReady, Server
 from ratchet_tasks.judges.web import playwright
+from ratchet_tasks.plan import resolve_gate
 from ratchet_tasks.suite.bindings import Binding, LlmJudge, Web
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, as_agent
 from ratchet_tasks.suite.manifest import Mutation, load_manifest
@@ -28,9 +33,11 @@ from ratchet_tasks.workspace.scratch import temp_directory
 
 _LEAST_FREE = 100 * MIB
 _OLLAMA_SECONDS = 5
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+_PLAYWRIGHT_HOMES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 
 
-class Finding(msgspec.Struct):
+class Finding(msgspec.Struct, frozen=True):
     id: str
     label: str
     status: Literal["pass", "fail"]
@@ -57,10 +64,10 @@ def doctor(arguments: Namespace) -> int:
         _folder("temp", temp_directory(suite.project.root), "TMPDIR", required=True),
         _folder("cache", suite.cache.parent, "RATCHET_CACHE_DIR", required=False),
         *([_program("git")] if any(b.include or b.setup_include for b in bindings) else []),
-        *map(_agent, dict.fromkeys(_agents(suite, bindings))),
+        *dict.fromkeys(map(_agent, dict.fromkeys(_agents(suite, bindings)))),
     ]
     if webs := [binding for binding in bindings if isinstance(binding, Web)]:
-        checks.append(_playwright(suite.project, webs))
+        checks += [_playwright(suite.project, webs), _browser()]
     if suite.config.scheduler:
         checks.append(_dask())
     ok = all(check.status == "pass" or check.severity == "optional" for check in checks)
@@ -73,8 +80,8 @@ def _describe(check: Finding) -> str:
     return f"{state:<5} {check.label}: {check.detail}" + (f"\n      {check.remedy}" if check.remedy else "")
 
 
-def _install(package: str) -> str:
-    return f"brew install {package}" if os.uname().sysname == "Darwin" else f"sudo apt-get install {package}"
+def _install(package: str, apt: str = "") -> str:
+    return f"brew install {package}" if sys.platform == "darwin" else f"sudo apt-get install {apt or package}"
 
 
 def _program(name: str) -> Finding:
@@ -98,14 +105,16 @@ def _folder(name: str, folder: Path, variable: str, *, required: bool) -> Findin
 
 def _agents(suite: Suite, bindings: list[Binding]) -> Iterator[Agent]:
     config, override = suite.config, os.environ.get(OVERRIDE_VARIABLE)
-    for binding in bindings:
+    gate = resolve_gate(config, Options(suite.project.root))
+    for binding in bindings if "llm-judge" in gate else ():
         if isinstance(binding, LlmJudge):
             yield from config.seating(binding, override).seats
-    try:
-        mutates = any(isinstance(invariant, Mutation) for invariant in load_manifest(suite.project).active())
-    except Refusal:
-        mutates = False
-    if mutates or config.agent:
+    with suppress(Refusal):
+        if "invariants" in gate and any(
+            isinstance(i, Mutation) for i in load_manifest(suite.project).active()
+        ):
+            yield as_agent(config.agent, override)
+    if config.agent and "llm-judge" in gate:
         yield as_agent(config.agent, override)
 
 
@@ -133,41 +142,51 @@ def _ollama(agent: Agent) -> Finding:
 
 
 def _playwright(project: Project, bindings: list[Web]) -> Finding:
-    if not shutil.which("npx"):
-        return _found("playwright", "Playwright", "npx is not on PATH", _install("npm"))
+    if not shutil.which("node"):
+        return _found("playwright", "Playwright", "node is not on PATH", _install("node", apt="npm"))
     for binding in bindings:
-        folders = [project.fixtures / binding.fixture] if binding.fixture else []
-        folders += [project.root] if binding.include or binding.setup_include else []
-        if not shutil.which("playwright") and not any(
-            _provides_playwright(f, binding.setup) for f in folders
-        ):
-            detail = (
-                f"nothing installs it for {binding.spec}; the binding also needs a `setup` such as `npm ci`"
-            )
-            return _found(
-                "playwright",
-                "Playwright",
-                detail,
-                f"cd {shlex.quote(str(folders[0]))} && {playwright.INSTALL}",
-            )
+        if not _gets_playwright(project, binding):
+            has_fixture = binding.fixture and (project.fixtures / binding.fixture).is_dir()
+            folder = project.fixtures / (binding.fixture or "") if has_fixture else project.root
+            detail = f"nothing installs it for {binding.spec}: add it, and a `setup` such as `npm ci`"
+            remedy = f"cd {shlex.quote(str(folder))} && {playwright.INSTALL}"
+            return _found("playwright", "Playwright", detail, remedy)
     return _found("playwright", "Playwright", "each web binding has it, or a setup that installs it")
 
 
-def _provides_playwright(folder: Path, setup: str | None) -> bool:
-    package = folder / "package.json"
-    declared = package.is_file() and b"playwright" in package.read_bytes()
-    return (folder / "node_modules/.bin/playwright").exists() or bool(
-        setup and (declared or "playwright" in setup)
+def _gets_playwright(project: Project, binding: Web) -> bool:
+    """The project's own node_modules is no help, since a working copy lies elsewhere."""
+    fixture = [project.fixtures / binding.fixture] if binding.fixture else []
+    if any(os.path.exists(folder / "node_modules/.bin/playwright") for folder in fixture):
+        return True
+    # Installed by npm for the whole machine. Python's package has a program of that name too.
+    if "node_modules" in os.path.realpath(shutil.which("playwright") or "/"):
+        return True
+    folders = fixture + ([project.root] if binding.include or binding.setup_include else [])
+    return bool(binding.setup) and ("playwright" in (binding.setup or "") or any(map(_declares, folders)))
+
+
+def _declares(folder: Path) -> bool:
+    with suppress(OSError):
+        return b"playwright" in (folder / "package.json").read_bytes()
+    return False
+
+
+def _browser() -> Finding:
+    """Optional, because only the fixture's Playwright config knows which browser it takes."""
+    chosen = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
+    homes = [Path(home).expanduser() for home in ([chosen] if chosen else _PLAYWRIGHT_HOMES)]
+    downloaded = (str(home) for home in homes if any(home.glob("*-[0-9]*")))
+    found = next(downloaded, None) or next(filter(None, map(shutil.which, _BROWSERS)), None)
+    remedy = None if found else "npx playwright install chromium"
+    return _found(
+        "browser", "browser", found or "none of Playwright's, and none on PATH", remedy, required=False
     )
 
 
 def _dask() -> Finding:
-    from importlib.util import find_spec
-
-    missing = find_spec("distributed") is None
+    if find_spec("distributed"):
+        return _found("dask", "Dask", "installed")
     return _found(
-        "dask",
-        "Dask",
-        "not installed" if missing else "installed",
-        "pip install distributed" if missing else None,
+        "dask", "Dask", "not installed", f"{shlex.quote(sys.executable)} -m pip install distributed"
     )

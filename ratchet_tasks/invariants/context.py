@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple
 from ratchet_tasks.judges.bench import Bench
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.config import Config
+from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.digests import fingerprint
+from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.verdict.baseline import Reference
 from ratchet_tasks.verdict.run import Mutant, Run
 
@@ -30,3 +33,11 @@ class Finding(NamedTuple):
     measure: str
     evidence: str
     mutants: tuple[Mutant, ...] = ()
+
+
+def marked(env: dict[str, str], invariant: Invariant) -> dict[str, str]:
+    """The environment for the invariant's commands. One that starts a run would otherwise never end."""
+    mark = f"RATCHET_INVARIANT_{fingerprint(invariant)[:12]}"
+    if mark in env:
+        raise Unavailable("Its own command started this run. Give that command --no-invariants.")
+    return env | {mark: "1"}

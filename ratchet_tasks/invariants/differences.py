@@ -1,26 +1,26 @@
-"""Diffs for people to read."""
+"""Unified diffs, for people and for `git apply`."""
 
+import re
 from difflib import unified_diff
-from itertools import islice
+from io import StringIO
+from itertools import islice, takewhile
 
-# difflib can take quadratic time, so it is shown no more than this many lines that differ.
-_MOST_LINES = 2000
 _CONTEXT = 3
 
 
-def unified(old: str, new: str, old_name: str, new_name: str) -> str:
-    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    if max(len(before), len(after)) > _MOST_LINES:
-        same = next(
-            (at for at, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), None
-        )
-        start = max((min(len(before), len(after)) if same is None else same) - _CONTEXT, 0)
-        before, after = before[start : start + _MOST_LINES], after[start : start + _MOST_LINES]
-        old_name += f" (from line {start + 1})"
-    lines = unified_diff(before, after, old_name, new_name, n=_CONTEXT)
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
-    )
+def unified(old: str, new: str, old_name: str, new_name: str, window: int | None = None) -> str:
+    """difflib can take quadratic time, so `window` limits the lines compared from the first difference on."""
+    before, after = (StringIO(text, newline="\n").readlines() for text in (old, new))
+    same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(before, after, strict=False)))
+    start = max(same - _CONTEXT, 0)
+    lines = unified_diff(before[start:][:window], after[start:][:window], old_name, new_name, n=_CONTEXT)
+
+    def finished(line: str) -> str:
+        if line.startswith("@@"):
+            return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start), line)
+        return line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+    return "".join(map(finished, lines))
 
 
 def head(diff: str, lines: int = 60) -> str:

@@ -2,35 +2,31 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
+from ratchet_tasks.invariants import python_redirect
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.workspace.pack import freeze
 from ratchet_tasks.workspace.scan import Treatment, checked_in, scan
 from ratchet_tasks.workspace.sources import is_git_pointer
 from ratchet_tasks.workspace.tree import Node, Tree, parent_of
+from ratchet_tasks.workspace.working_copy import WorkingCopy
 from ratchet_tasks.workspace.workshop import Workshop
 
 _TEXT_LIMIT = 16 * MIB
 _PATH_CHARACTER = r"[\w.-]"
 
 
-def read_project(project: Project, shop: Workshop) -> Tree:
+def read_project(project: Project, shop: Workshop, pack: bytes) -> Tree:
     root = bytes(project.root)
-    ours = {b".git", *(os.path.relpath(bytes(p), root) for p in (project.runs, shop.cache.resolve()))}
-
-    def skip(path: bytes) -> bool:
-        # The compiled finder of an editable install holds the live path, and would win over its source.
-        is_stale_finder = b"__pycache__/" in path and b"editable" in path.rpartition(b"/")[2]
-        return path in ours or is_stale_finder or is_git_pointer(root, path)
-
-    listed = scan(root, _leaving, skip=skip)
-    tree, _ = freeze(listed, shop.scratch.new_file_path(), root=root, leave=_is_large, busy=True)
+    output = (project.runs, shop.cache.resolve(), Path(shop.scratch.folder))
+    left_out = {b".git", *(os.path.relpath(bytes(folder), root) for folder in output)}
+    listed = scan(root, _leaving, skip=lambda path: path in left_out or is_git_pointer(root, path))
+    tree, _ = freeze(listed, pack, root=root, leave=_is_large, busy=True)
     environments = tuple(parent_of(n.path) + b"/" for n in tree.nodes if n.path.endswith(b"/pyvenv.cfg"))
     # A root such as /app also stands in URLs and routes, so there only installed files are rewritten.
     everywhere = root.count(b"/") > 1
@@ -68,23 +64,11 @@ def relocate(text: str, shop: Workshop, folder: str) -> str:
     return re.sub(rf"(?<!{_PATH_CHARACTER})(?:{live})(?!{_PATH_CHARACTER})", lambda _: folder, text)
 
 
-def environment(shop: Workshop, folder: str) -> dict[str, str]:
-    env = dict(shop.env)
-    if installed := _editable_paths(shop.env, shop.live_paths):
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *installed]))
-    return {name: relocate(value, shop, folder) for name, value in env.items()}
-
-
-def _editable_paths(env: Mapping[str, str], live_paths: list[str]) -> list[str]:
-    """Where an environment outside the project imports the live code from. PYTHONPATH overrules that."""
-    programs = (shutil.which(name, path=env.get("PATH")) for name in ("python", "python3", "pytest"))
-    prefixes = {Path(program).parent.parent for program in programs if program}
-    prefixes |= {Path(env[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if env.get(name)}
-    live = rf"(?:{'|'.join(map(re.escape, live_paths))})(?:/[^'\n]*)?"
-    found = []
-    for packages in sorted(p for prefix in prefixes for p in prefix.glob("lib/python*/site-packages")):
-        for file in packages.glob("*.pth"):
-            found += re.findall(rf"^{live}$", file.read_text("utf-8", "replace"), re.MULTILINE)
-        for file in packages.glob("*editable*.py"):
-            found += map(os.path.dirname, re.findall(rf"'({live})'", file.read_text("utf-8", "replace")))
-    return list(dict.fromkeys(found))
+def environment(env: Mapping[str, str], shop: Workshop, copy: WorkingCopy) -> dict[str, str]:
+    """For commands in the copy: nothing in it leads back to the live project."""
+    moved = {name: relocate(value, shop, copy.folder) for name, value in env.items()}
+    hook = Path(copy.yard, "python", "sitecustomize.py")
+    hook.parent.mkdir()
+    call = f"Redirect({shop.live_paths[0]!a}, {copy.folder!a}).install()\n"
+    hook.write_bytes(Path(python_redirect.__file__).read_bytes() + call.encode())
+    return moved | {"PYTHONPATH": os.pathsep.join(filter(None, [str(hook.parent), moved.get("PYTHONPATH")]))}

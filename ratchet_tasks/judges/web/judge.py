@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -10,16 +9,14 @@ from pathlib import Path
 from ratchet_tasks.judges.job import Ground
 from ratchet_tasks.judges.web import playwright
 from ratchet_tasks.judges.web.ports import own_port
+from ratchet_tasks.judges.web.readiness import Probe
 from ratchet_tasks.suite.bindings import PORT_VARIABLE, Web
-from ratchet_tasks.system import http
-from ratchet_tasks.system.errors import Unavailable
-from ratchet_tasks.system.process import Finished, Process
+from ratchet_tasks.system.process import Finished
 from ratchet_tasks.system.secrets import Secrets
-from ratchet_tasks.system.text import duration, plain
+from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.outcome import Outcome, decided
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
-_POLL_SECONDS = 0.03
 _EVIDENCE_LIMIT = 6000
 
 
@@ -32,28 +29,25 @@ class _Visit:
     def __init__(
         self, ground: Ground, binding: Web, copy: WorkingCopy, env: dict[str, str], port: int
     ) -> None:
-        self._shop, self._job, self._binding, self._copy, self._env = (
-            ground.shop,
-            ground.job,
-            binding,
-            copy,
-            env,
-        )
-        self._url = binding.readiness.address(port)
+        self._shop, self._job, self._binding = ground.shop, ground.job, binding
+        self._copy, self._env = copy, env
+        self._probe = Probe(binding.readiness, port, ground.shop, copy.folder, env)
         self._spec = os.path.realpath(f"{copy.folder}/{binding.spec}")
+        self._report = Path(copy.yard, "report.json")
 
     def judge(self) -> Outcome:
         if not os.path.isfile(self._spec):
-            return self._outcome(False, f"the spec {self._binding.spec} is not in the working copy")
-        self._refuse_stale_server()
+            return self._outcome(False, f"the spec {self._binding.spec} is not a file in the working copy")
+        self._probe.refuse_stale_server()
         with self._shop.runner.serve(self._binding.start, self._copy.folder, self._env) as server:
-            problem = self._await_readiness(server)
+            problem = self._probe.wait(server)
             done = None if problem else self._run_spec()
             died = server.code
         said = Finished(died or 0, server.stdout, server.stderr)
         if done is None:
             self._shop.blame_full_disk(said)
-            outcome = self._outcome(False, f"{problem}\n{said.summary().partition(chr(10))[2]}".strip())
+            _, _, output = said.summary().partition("\n")
+            outcome = self._outcome(False, problem or "", f"\n{output}".rstrip())
         else:
             outcome = self._read_result(done, f"\n\nThe server ended: {said.summary()}" if died else "")
         streams = {"stdout": done.stdout, "stderr": done.stderr} if done else {}
@@ -61,55 +55,22 @@ class _Visit:
         outcome.logs = self._job.artifacts.keep_logs(streams)
         return outcome
 
-    def _outcome(self, passed: bool, evidence: str) -> Outcome:
-        masked = self._shop.secrets.mask(plain(evidence)).replace(f"{self._copy.folder}/", "")
-        return decided(f"Playwright spec {self._binding.spec} passes", passed, masked[:_EVIDENCE_LIMIT])
-
-    def _refuse_stale_server(self) -> None:
-        if not self._url:
-            return
-        try:
-            http.request(self._url, self._shop.cancel, min(self._binding.readiness.timeout_ms / 1000, 2))
-        except OSError:
-            return
-        raise Unavailable(
-            f"{self._url} answered before `start` ran, so something else is serving it. "
-            f"Stop that server, or use ${PORT_VARIABLE}."
-        )
-
-    def _await_readiness(self, server: Process) -> str | None:
-        """What went wrong, if the application didn't come up. A `start` that exits 0 may have daemonized."""
-        limit = self._binding.readiness.timeout_ms
-        deadline = time.monotonic() + limit / 1000
-        while (answer := self._probe(max(deadline - time.monotonic(), 0.001))) is not None:
-            if server.code:
-                return f"`start` failed: {Finished(server.code, server.stdout, server.stderr).status}"
-            self._shop.cancel.sleep(_POLL_SECONDS)
-            if time.monotonic() >= deadline:
-                return f"the application was not ready within {duration(limit)} (last probe: {answer})"
-        return None
-
-    def _probe(self, seconds: float) -> str | None:
-        if command := self._binding.readiness.command:
-            done = self._shop.runner.run(command, self._copy.folder, self._env, round(seconds * 1000))
-            return None if done.ok else done.status
-        try:
-            status, _ = http.request(self._url, self._shop.cancel, seconds)
-        except OSError as error:
-            return error.strerror or str(error)
-        return None if status < 400 else f"HTTP {status}"
+    def _outcome(self, passed: bool, evidence: str, of_server: str = "") -> Outcome:
+        masked = self._shop.secrets.mask(plain(evidence))
+        shown = masked[:_EVIDENCE_LIMIT] + ("\n[...]" if len(masked) > _EVIDENCE_LIMIT else "") + of_server
+        clause = f"Playwright spec {self._binding.spec} passes"
+        return decided(clause, passed, shown.replace(f"{self._copy.folder}/", ""))
 
     def _run_spec(self) -> Finished:
-        yard = self._copy.yard
-        command = playwright.command(self._copy.folder, self._spec, f"{yard}/results", self._env)
-        env = self._env | {"PLAYWRIGHT_JSON_OUTPUT_FILE": f"{yard}/report.json"}
+        command = playwright.command(self._copy.folder, self._spec, f"{self._copy.yard}/results", self._env)
+        env = self._env | playwright.variables(self._report, self._shop.scratch.folder)
         return self._shop.runner.run(command, self._copy.folder, env, self._job.timeout_ms)
 
-    def _read_result(self, done: Finished, aside: str) -> Outcome:
+    def _read_result(self, done: Finished, of_server: str) -> Outcome:
         if not done.ok:
             self._shop.blame_full_disk(done)
-        result = playwright.read_result(Path(self._copy.yard, "report.json"), self._spec, done)
-        outcome = self._outcome(result.passed, result.evidence + ("" if result.passed else aside))
+        result = playwright.read_result(self._report, self._spec, done)
+        outcome = self._outcome(result.passed, result.evidence, "" if result.passed else of_server)
         if result.flaky:
             outcome.flaky, outcome.error = True, "Flaky: a test passed only when Playwright retried it."
         for name in ("trace", "screenshot"):

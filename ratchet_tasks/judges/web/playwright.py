@@ -15,8 +15,10 @@ from ratchet_tasks.system.text import count
 from ratchet_tasks.verdict.shape import Shape
 
 INSTALL = "npm install --save-dev @playwright/test && npx playwright install chromium"
-_NO_BROWSER = re.compile(r"^(?:Error: )?browserType\.launch\w*:")
-_NO_PLAYWRIGHT = re.compile(r"Cannot find (?:module|package) '@?playwright")
+_NO_BROWSER = re.compile(r"(?:Error: )?(?:browserType\.launch\w*:|[\w.]+: Executable doesn't exist)")
+_NO_PLAYWRIGHT = re.compile(r"Cannot find (?:module|package) '(?:@playwright/test|playwright(?:-core)?)['/]")
+# What npx says without the package, and what Python's `playwright` says to `test`.
+_NO_PROGRAM = re.compile(r"^npm (?:error|ERR!)|unknown command 'test'", re.MULTILINE)
 
 
 class _Error(Shape):
@@ -30,7 +32,6 @@ class _Attachment(Shape):
 
 class _Result(Shape):
     status: str = ""
-    error: _Error | None = None
     errors: list[_Error] = []
     attachments: list[_Attachment] = []
 
@@ -82,6 +83,14 @@ def command(folder: str, spec: str, output: str, env: Mapping[str, str]) -> list
     return [*([local] if local else [npx or "", "--no-install", "playwright"]), "test", exactly, *flags]
 
 
+def variables(report_file: Path, scratch: str) -> dict[str, str]:
+    return {
+        "PLAYWRIGHT_JSON_OUTPUT_FILE": str(report_file),
+        # Its compiled specs are keyed by path, so no later run could use them.
+        "PWTEST_CACHE_DIR": f"{scratch}/playwright",
+    }
+
+
 def read_result(report_file: Path, spec: str, done: Finished) -> Result:
     """Raises Unavailable when Playwright or its browser could not run."""
     try:
@@ -92,14 +101,12 @@ def read_result(report_file: Path, spec: str, done: Finished) -> Result:
     failed = [
         (title, test.results[-1]) for _, title, test in tests if test.status == "unexpected" and test.results
     ]
-    messages = [error.message for error in report.errors]
+    errors = [("", error.message) for error in report.errors]
     for title, result in failed:
-        errors = [error.message for error in result.errors or [result.error or _Error(result.status)]]
-        if broken := next(filter(_NO_BROWSER.search, errors), None):
-            raise Unavailable(f"Playwright could not start its browser: {broken}")
-        messages += [f"{title}: {message}" for message in errors]
-    if missing := next(filter(_NO_PLAYWRIGHT.search, messages), None):
-        raise Unavailable(f"Playwright is not installed: {missing}\nIn `setup`: {INSTALL}")
+        errors += [(f"{title}: ", error.message) for error in result.errors or [_Error(result.status)]]
+    for _, message in errors:
+        _raise_if_not_installed(message)
+    messages = [title + message for title, message in errors]
     files = {a.name: a.path for _, result in reversed(failed) for a in result.attachments if a.path}
     if messages or not done.ok:
         return Result(
@@ -114,10 +121,19 @@ def read_result(report_file: Path, spec: str, done: Finished) -> Result:
     return Result(True, f"{count(passes, 'test')} passed", {}, any(test.status == "flaky" for test in own))
 
 
+def _raise_if_not_installed(message: str) -> None:
+    if _NO_BROWSER.match(message):
+        cause = "\n".join(message.splitlines()[:20])
+        raise Unavailable(f"Playwright could not start its browser: {cause}")
+    if missing := _NO_PLAYWRIGHT.search(message):
+        raise Unavailable(f"Playwright is not installed: {missing[0]}\nIn `setup`: {INSTALL}")
+
+
 def _without_report(done: Finished) -> Result:
+    """A config that doesn't load is the code's fault."""
     summary = done.summary()
-    not_installed = re.search(r"npm (error|ERR!)|not found|No such file|unknown command", summary)
-    if not done.overrun and (done.ok or not_installed or _NO_PLAYWRIGHT.search(summary)):
+    _raise_if_not_installed(summary)
+    if not done.overrun and (done.code in (0, 126, 127) or _NO_PROGRAM.search(summary)):
         raise Unavailable(f"Playwright wrote no report: {summary}\nIf it is missing, in `setup`: {INSTALL}")
     return Result(False, summary, {})
 

@@ -1,0 +1,71 @@
+"""Telling when the application is up, and that it isn't somebody else's."""
+
+import socket
+import time
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from ratchet_tasks.suite.bindings import PORT_VARIABLE, Readiness
+from ratchet_tasks.system import http
+from ratchet_tasks.system.errors import Unavailable, describe
+from ratchet_tasks.system.process import Finished, Process
+from ratchet_tasks.system.text import duration
+from ratchet_tasks.workspace.workshop import Workshop
+
+_POLL_SECONDS = 0.03
+_STALE_SECONDS = 2
+
+
+class Probe:
+    def __init__(
+        self, readiness: Readiness, port: int, shop: Workshop, folder: str, env: Mapping[str, str]
+    ) -> None:
+        self._readiness, self._port, self._shop = readiness, port, shop
+        self._folder, self._env = folder, env
+        self._url = readiness.address(port)
+
+    def refuse_stale_server(self) -> None:
+        if self._url and self._is_served():
+            raise Unavailable(
+                f"{self._url} answered before `start` ran, so something else is serving it. "
+                f"Stop that server, or use ${PORT_VARIABLE}."
+            )
+
+    def wait(self, server: Process) -> str | None:
+        """What went wrong, if the application didn't come up. A `start` that exits 0 may have daemonized."""
+        limit, last = self._readiness.timeout_ms, None
+        deadline = time.monotonic() + limit / 1000
+        while (left := deadline - time.monotonic()) > 0:
+            if (answer := self._ask(left)) is None:
+                return None
+            if server.code:
+                return f"`start` failed: {Finished(server.code, server.stdout, server.stderr).status}"
+            # A probe that the deadline cut short says less than the one before it.
+            last = answer if last is None or time.monotonic() < deadline else last
+            self._shop.cancel.sleep(_POLL_SECONDS)
+        ended = "; `start` had exited 0" if server.code == 0 else ""
+        return f"the application was not ready within {duration(limit)} (last probe: {last}{ended})"
+
+    def _is_served(self) -> bool:
+        host, seconds = urlsplit(self._url).hostname or "", _STALE_SECONDS
+        if not http.is_loopback(host):
+            # A proxy answers for a host that is down, too.
+            return self._ask(min(seconds, self._readiness.timeout_ms / 1000)) is None
+        # A server that hangs, or speaks no HTTP, holds the port all the same.
+        try:
+            socket.create_connection((host, self._readiness.port(self._port)), seconds).close()
+        except OSError:
+            return False
+        return True
+
+    def _ask(self, seconds: float) -> str | None:
+        if command := self._readiness.command:
+            done = self._shop.runner.run(command, self._folder, self._env, round(seconds * 1000))
+            return None if done.ok else ": ".join(filter(None, [done.status, done.stderr.tail(1, 300)]))
+        try:
+            status, _ = http.request(self._url, self._shop.cancel, seconds)
+        except TimeoutError:
+            return "no answer"
+        except OSError as error:
+            return describe(error)
+        return None if status < 400 else f"HTTP {status}"
