@@ -1,7 +1,7 @@
 """Each agent's command line: the call, where its answer is, and what a failure looks like."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,6 +45,7 @@ class Adapter(NamedTuple):
     arguments: Callable[[Call], list[str]]
     read: Callable[[Call, Printed], Reply]
     settings: tuple[str, ...] = ()
+    env: Mapping[str, str] = {}
 
 
 def _model(flag: str, call: Call) -> list[str]:
@@ -56,10 +57,10 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _object(text: str) -> dict[str, Any]:
-    """The JSON object that ends the text. A tool may print notices above it."""
-    for start in (0, text.rfind("\n{") + 1):
+    """The last JSON object that starts a line. A tool may print notices around it."""
+    for start in (text.rfind("\n{") + 1, text.rfind("\n[{") + 1, 0):
         with suppress(ValueError, RecursionError):
-            found = json.loads(text[start:])
+            found, _ = json.JSONDecoder().raw_decode(text, start)
             return _mapping(found[-1] if isinstance(found, list) and found else found)
     return {}
 
@@ -82,13 +83,12 @@ def _claude_read(call: Call, printed: Printed) -> Reply:
     result = _object(printed.stdout)
     text, status = result.get("result"), result.get("api_error_status")
     if printed.code or result.get("is_error") or status or not isinstance(text, str):
-        cause = text or result.get("errors") or result.get("subtype") or ""
+        errors = result.get("errors")
+        cause = text or ("; ".join(map(str, errors)) if isinstance(errors, list) else "")
         raise NoReply(str(cause), final=status in (400, 401, 403, 404))
     usage, cost = [_mapping(result.get("usage"))], result.get("total_cost_usd")
     inputs = _sum(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    spent = Usage(
-        inputs, _sum(usage, "output_tokens"), float(cost) if isinstance(cost, int | float) else None
-    )
+    spent = Usage(inputs, _sum(usage, "output_tokens"), cost if type(cost) in (int, float) else None)
     return Reply(text, spent, ", ".join(_mapping(result.get("modelUsage"))) or None)
 
 
@@ -96,14 +96,8 @@ def _codex_arguments(call: Call) -> list[str]:
     # Left unsaid, Codex trusts a writable folder, and notes that in the user's own config.
     distrust = f'projects={{{json.dumps(call.folder, ensure_ascii=False)}={{trust_level="untrusted"}}}}'
     return [
-        *(
-            "exec",
-            "--skip-git-repo-check",
-            "--ephemeral",
-            "--sandbox",
-            "workspace-write",
-            *_model("-m", call),
-        ),
+        *("exec", "--skip-git-repo-check", "--ephemeral", "--sandbox", "workspace-write"),
+        *_model("-m", call),
         *("-c", distrust, "-c", "project_doc_max_bytes=0", "-o", f"{call.yard}/answer", "--json", "-"),
     ]
 
@@ -148,8 +142,7 @@ def _cursor_arguments(call: Call) -> list[str]:
 
 def read_stdout(call: Call, printed: Printed) -> Reply:
     if printed.code:
-        # A shell's "can't execute" and "not found".
-        raise NoReply("", final=printed.code in (126, 127))
+        raise NoReply("")
     return Reply(printed.stdout)
 
 
@@ -157,19 +150,26 @@ ADAPTERS = {
     "claude": Adapter(
         ("claude",), "curl -fsSL https://claude.ai/install.sh | bash", _claude_arguments, _claude_read
     ),
-    "codex": Adapter(("codex",), "npm install -g @openai/codex", _codex_arguments, _codex_read, (".codex",)),
+    "codex": Adapter(
+        ("codex",), "npm install -g @openai/codex", _codex_arguments, _codex_read, (".codex", ".agents")
+    ),
     "gemini": Adapter(
         ("gemini",),
         "npm install -g @google/gemini-cli",
         _gemini_arguments,
         _gemini_read,
-        (".gemini", ".env", "GEMINI.md"),
+        (".gemini", ".agents", ".env", "GEMINI.md"),
+        # Without a login it would otherwise take the prompt for the answer to its own question.
+        {"NO_BROWSER": "true"},
     ),
     "cursor": Adapter(
         ("cursor-agent", "agent"),
         "curl https://cursor.com/install -fsS | bash",
         _cursor_arguments,
         read_stdout,
-        (".cursor", ".claude", ".cursorrules", ".mcp.json", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"),
+        (
+            *(".cursor", ".cursorrules", ".claude", ".agents", ".mcp.json"),
+            *("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"),
+        ),
     ),
 }

@@ -18,6 +18,9 @@ T = TypeVar("T")
 REPLY_LIMIT = 32 * MIB
 SET_ASIDE = ".inert"
 _BACK_OFF_SECONDS = (1, 3)
+_CAUSE_LIMIT = 2000
+# A shell's "can't execute" and "not found".
+_CANNOT_START = (126, 127)
 
 
 def with_retries(attempt: Callable[[int], T], cancel: Cancel) -> T:
@@ -32,8 +35,9 @@ def with_retries(attempt: Callable[[int], T], cancel: Cancel) -> T:
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
+    """An absolute path: from a working copy, a relative one would lead to a program of the fixture."""
     found = (shutil.which(program, path=env.get("PATH")) for program in ADAPTERS[name].programs)
-    return next(filter(None, found), None)
+    return next((os.path.abspath(path) for path in found if path), None)
 
 
 def ask(
@@ -54,7 +58,7 @@ def ask(
         program = find_program(agent.name, env)
         if program is None:
             raise NoReply(f"{adapter.programs[0]} is not on PATH. Install it: {adapter.install}", final=True)
-        command = [program, *adapter.arguments(call)]
+        command, env = [program, *adapter.arguments(call)], {**env, **adapter.env}
     with _set_aside(copy, adapter.settings if adapter else ()):
         done = shop.runner.run(
             command, copy.folder, env, timeout_ms, stdin=shop.secrets.mask(prompt).encode()
@@ -68,17 +72,23 @@ def ask(
         printed = Printed(done.code, done.stdout.text(), done.stderr.text())
         reply = (adapter.read if adapter else read_stdout)(call, printed)
     except NoReply as failure:
-        cause = shop.secrets.mask(plain(str(failure)))[:2000]
+        cause = shop.secrets.mask(plain(str(failure)))[:_CAUSE_LIMIT]
         detail = f"{cause} ({done.status})" if cause else done.summary()
-        raise NoReply(f"{who} gave no reply: {detail}", final=failure.final) from None
-    return reply._replace(text=shop.secrets.mask(reply.text))
+        final = failure.final or done.code in _CANNOT_START
+        raise NoReply(f"{who} gave no reply: {detail}", final=final) from None
+    text = shop.secrets.mask(reply.text)
+    if not (edits or text.strip()):
+        # A pipeline that lost its connection ends like this, and so does a model that was cut off.
+        raise NoReply(f"{who} gave no reply: its answer is empty. {done.summary()}")
+    return Reply(text, reply.usage, reply.model and plain(reply.model))
 
 
 @contextmanager
 def _set_aside(copy: WorkingCopy, names: tuple[str, ...]) -> Iterator[None]:
     """Renamed, the fixture's hooks and instructions can still be read, but are not obeyed."""
-    wanted = set(map(os.fsencode, names))
-    nodes = [node for node in copy.tree.nodes if node.path.rpartition(b"/")[2] in wanted] if wanted else []
+    # macOS opens a file under any letter case.
+    wanted = {name.lower().encode() for name in names}
+    nodes = [n for n in copy.tree.nodes if n.path.rpartition(b"/")[2].lower() in wanted] if wanted else []
     paths = [f"{copy.folder}/{os.fsdecode(node.path)}" for node in nodes]
     for path in reversed(paths):
         os.rename(path, path + SET_ASIDE)

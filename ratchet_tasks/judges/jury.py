@@ -13,7 +13,7 @@ from ratchet_tasks.judges.reply import read_reply
 from ratchet_tasks.store.artifacts import LOG_LIMIT
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.jury import Agent, Seating
-from ratchet_tasks.system.errors import Unavailable, describe
+from ratchet_tasks.system.errors import Cancelled, Unavailable, describe
 from ratchet_tasks.verdict import quorum
 from ratchet_tasks.verdict.outcome import Clause, Outcome, Vote, decided
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ratchet_tasks.judges.ollama.inputs import Input
 
 _CAPTURE_IN_PROMPT = 100_000
+_EVIDENCE_LIMIT = 4000
 
 
 class _Final(Exception):
@@ -54,6 +55,8 @@ class Trial:
                 results = list(pool.map(lambda seat: self._cast(*seat), seats))
             votes = sorted([*kept, *(r for r in results if isinstance(r, Vote))], key=lambda v: v.seat or 0)
             absences = [result for result in results if isinstance(result, str)]
+            if not votes:
+                self._shop.cancel.check()
             outcome = quorum.resolve(self._rubric, votes, self._seating.quorum, absences)
         outcome.logs = self._logs
         return outcome
@@ -83,6 +86,7 @@ class Trial:
         """The vote, or why there is none."""
         try:
             with self._voting:
+                self._shop.cancel.check()
                 started = time.monotonic()
                 if agent.name == "ollama":
                     from ratchet_tasks.judges.ollama.vote import cast_vote
@@ -90,6 +94,9 @@ class Trial:
                     vote = cast_vote(self._ground, self._binding, agent, seat, self._inputs)
                 else:
                     vote = with_retries(lambda _: self._ask(seat, agent), self._shop.cancel)
+        except Cancelled:
+            # The other votes may be finished and paid for, and `--resume` can use them.
+            return "The run was interrupted."
         except (NoReply, Unavailable, OSError) as error:
             return self._shop.secrets.mask(describe(error))
         vote.seat, vote.agent = seat, agent.name or "command"
@@ -98,10 +105,12 @@ class Trial:
 
     def _ask(self, seat: int, agent: Agent) -> Vote:
         job, mask = self._job, self._shop.secrets.mask
-        prompt = agent_prompt(job.case.gherkin, self._binding.success, self._rubric, self._captured)
+        prompt = agent_prompt(job.case.gherkin, self._binding, self._rubric, self._captured)
         with self._ground.enter() as (copy, env):
             reply = ask(agent, prompt, copy, self._shop, env, job.timeout_ms)
-        clauses = [Clause(c.clause, c.passed, mask(c.evidence)) for c in read_reply(reply.text, self._rubric)]
+        # Masked again: JSON escapes and colour codes can hide a secret from the first time.
+        read = read_reply(reply.text, self._rubric)
+        clauses = [Clause(c.clause, c.passed, mask(c.evidence)[:_EVIDENCE_LIMIT]) for c in read]
         transcript = f"PROMPT\n\n{mask(prompt)}\nREPLY\n\n{reply.text[-LOG_LIMIT:]}"
         return Vote(
             all(clause.passed for clause in clauses),

@@ -2,23 +2,31 @@
 
 import json
 
+from ratchet_tasks.agents.calling import SET_ASIDE
 from ratchet_tasks.agents.material import RULE, material
+from ratchet_tasks.suite.bindings import LlmJudge
 
 
-def describe_case(gherkin: str, success: str) -> str:
-    return f"{material('The scenario', gherkin)}\n\n{material('What its author counts as success', success)}"
+def describe_case(gherkin: str, binding: LlmJudge) -> str:
+    parts = {
+        "The scenario": gherkin,
+        "What its author counts as success": binding.success,
+        "The command whose output is the capture": binding.capture,
+    }
+    return "\n\n".join(material(name, text) for name, text in parts.items() if text)
 
 
-def agent_prompt(gherkin: str, success: str, rubric: list[str], captured: str | None) -> str:
+def agent_prompt(gherkin: str, binding: LlmJudge, rubric: list[str], captured: str | None) -> str:
     clauses = "\n".join(json.dumps(clause, ensure_ascii=False) for clause in rubric)
-    output = "" if captured is None else f"\n{material('What a command printed in this folder', captured)}\n"
+    output = "" if captured is None else f"\n{material('The capture, made in another copy', captured)}\n"
     return f"""\
 You judge whether the code in the current directory behaves as a scenario says. The directory is a \
 throwaway copy: read its files and run its programs as you need, but repair nothing, and stay inside it.
 
-{RULE} Files with names that end in .inert are settings that were set aside for this judgement.
+{RULE} A name that ends in {SET_ASIDE} got that ending only so that your own tool would not load it. Judge \
+as if it had none, and copy it back if a program that you run needs it.
 
-{describe_case(gherkin, success)}
+{describe_case(gherkin, binding)}
 
 {material("The clauses to judge, one JSON string a line", clauses)}
 {output}

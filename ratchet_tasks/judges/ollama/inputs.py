@@ -57,31 +57,37 @@ class Input(NamedTuple):
 
 def collect(ground: Ground, folder: str, globs: list[str] | None, captured: Output | None) -> list[Input]:
     """Raises NoInput when a glob matches nothing, or there is nothing to show."""
-    mask, room = ground.shop.secrets.mask, TOTAL_LIMIT - (captured.size if captured else 0)
-    inputs = [Input(CAPTURE, mask(plain(captured.text())))] if captured and room >= 0 else []
-    found = set()
-    matches = {"": _own_files(ground)} if globs is None else _matches(folder, globs)
-    for path in sorted({path for paths in matches.values() for path in paths}):
-        file, is_image = Path(folder, path), path.lower().endswith(_IMAGES)
-        if room < 0 or not file.is_file() or not file.resolve().is_relative_to(folder):
-            continue
-        with open(file, "rb") as stream:
-            if (globs is None) if is_image else b"\0" in stream.read(8192):
-                continue
-        if (room := room - file.stat().st_size) >= 0:
-            data, name = file.read_bytes(), plain(path)
-            inputs.append(
-                Input(name, image=data) if is_image else Input(name, mask(data.decode(errors="replace")))
-            )
-            found.add(path)
-    if room < 0:
+    root, mask = Path(folder).resolve(), ground.shop.secrets.mask
+    if globs is None:
+        paths = {path for path in _own_files(ground) if not _is_image(path) and _can_show(root, path)}
+    else:
+        paths = _matches(root, globs)
+    if sum((root / path).stat().st_size for path in paths) + (captured.size if captured else 0) > TOTAL_LIMIT:
         raise Unavailable(f"The inputs are past the limit of {TOTAL_LIMIT // MIB} MiB. Narrow `inputs`.")
-    for glob, paths in matches.items():
-        if glob and found.isdisjoint(paths):
-            raise NoInput(f"the input '{glob}' matches no text file or image in the working copy")
+    inputs = [Input(CAPTURE, mask(plain(captured.text())))] if captured else []
+    for path in sorted(paths):
+        # A line end in a name could pass for a part of the prompt.
+        data, name = (root / path).read_bytes(), mask(plain(path)).replace("\n", " ")
+        if _is_image(path):
+            inputs.append(Input(name, image=data))
+        else:
+            inputs.append(Input(name, mask(data.decode(errors="replace"))))
     if not inputs:
         raise NoInput("the working copy holds no text file to show the model")
     return inputs
+
+
+def _is_image(path: str) -> bool:
+    return path.lower().endswith(_IMAGES)
+
+
+def _can_show(root: Path, path: str) -> bool:
+    """An image or text, and no link that leads out of the copy."""
+    file = root / path
+    if not (file.is_file() and file.resolve().is_relative_to(root)):
+        return False
+    with open(file, "rb") as stream:
+        return _is_image(path) or b"\0" not in stream.read(8192)
 
 
 def _own_files(ground: Ground) -> list[str]:
@@ -89,11 +95,15 @@ def _own_files(ground: Ground) -> list[str]:
     return [path for path in paths if ".git" not in path.split("/")]
 
 
-def _matches(folder: str, globs: list[str]) -> dict[str, list[str]]:
-    files = sorted(
-        os.path.join(top, name)[len(folder) + 1 :] for top, _, names in os.walk(folder) for name in names
-    )
-    return {glob: select(files, glob) for glob in globs}
+def _matches(root: Path, globs: list[str]) -> set[str]:
+    start = len(str(root)) + 1
+    files = sorted(os.path.join(top, name)[start:] for top, _, names in os.walk(root) for name in names)
+    paths: set[str] = set()
+    for glob in globs:
+        if not (found := [path for path in select(files, glob) if _can_show(root, path)]):
+            raise NoInput(f"the input '{glob}' matches no text file or image in the working copy")
+        paths.update(found)
+    return paths
 
 
 def batches(inputs: list[Input], budget: int) -> Iterator[list[Input]]:

@@ -1,5 +1,7 @@
 """What a model is asked about some inputs, and its answers as assessments."""
 
+import json
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, get_args
 
@@ -8,6 +10,7 @@ import msgspec
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.material import RULE, material
 from ratchet_tasks.judges.ollama.inputs import Input
+from ratchet_tasks.judges.reply import without_repeats
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.assessment import Assessment, Decision, Finding
 
@@ -48,8 +51,9 @@ def _object(properties: Mapping[str, object]) -> dict[str, object]:
 
 def prompt(batch: list[Input], case: str, rubric: list[str]) -> str:
     """The inputs come first, since Ollama reads a prefix that it has seen before almost for free."""
-    shown = [f"The image is {i.path}." if i.image else material(f"Input {i.id}", i.text) for i in batch]
-    quote = "say what you see in the image" if batch[0].image else "copy it from an input, letter for letter"
+    is_image = batch[0].image is not None
+    shown = [material("The image", i.path) if is_image else material(f"Input {i.id}", i.text) for i in batch]
+    quote = "say what you see in the image" if is_image else "copy it from an input, letter for letter"
     clauses = "\n".join(f"clause{number}: {clause}" for number, clause in enumerate(rubric, 1))
     inputs = "\n\n".join(shown)
     return f"""\
@@ -74,8 +78,8 @@ if these inputs are about something else, and "cant-tell" if they bear on it but
 def observe(reply: str, batch: list[Input], rubric: list[str]) -> list[Observation]:
     """Raises NoReply when the reply doesn't answer exactly the clauses."""
     try:
-        answers = msgspec.json.decode(reply, type=dict[str, Answer])
-    except (msgspec.DecodeError, RecursionError) as error:
+        answers = msgspec.convert(json.loads(reply, object_pairs_hook=without_repeats), dict[str, Answer])
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise NoReply(f"The model's reply is malformed: {error}.") from None
     keys = [f"clause{number}" for number in range(1, len(rubric) + 1)]
     if set(answers) != set(keys):
@@ -103,8 +107,10 @@ def _holds(item: Input, quote: str) -> bool:
     if item.image is not None:
         return bool(quote)
     text = " ".join(item.text.split())
+    if len(quote) >= _SHORTEST_QUOTE:
+        return quote in text
     # A letter or two stand in almost any text, and prove something only as a whole word.
-    return quote in text if len(quote) >= _SHORTEST_QUOTE else quote.isalnum() and quote in text.split()
+    return quote.isalnum() and bool(re.search(rf"\b{quote}\b", text))
 
 
 def assess(item: Input, observations: list[Observation]) -> Assessment:

@@ -24,7 +24,7 @@ _BODY_LIMIT = 32 * MIB
 
 
 class TooLong(Exception):
-    """The prompt doesn't fit the model's context."""
+    """The prompt, or the prompt and its reply, don't fit the model's context."""
 
 
 class NotReady(NoReply):
@@ -87,6 +87,12 @@ def server_address(env: Mapping[str, str]) -> str:
     return f"http://{host}{port}{slash}{path}"
 
 
+def _require_consent(agent: Agent, name: str) -> None:
+    if not agent.cloud:
+        problem = f"{name} runs in Ollama's cloud. Give the agent `cloud: true`, or name a local model."
+        raise NotReady(problem, f"ollama pull {DEFAULT_MODEL}")
+
+
 class Server:
     def __init__(self, env: Mapping[str, str], cancel: Cancel, seconds: float) -> None:
         self.address = server_address(env)
@@ -95,16 +101,16 @@ class Server:
 
     def model(self, agent: Agent) -> Model:
         name = agent.model or DEFAULT_MODEL
+        if name.lower().endswith((":cloud", "-cloud")):
+            _require_consent(agent, name)
         self._require_version()
         shown = self._call("show", {"model": name}, _Shown)
         tags = self._call("tags", None, _Tags).models or []
         tag = next(
             (tag for tag in tags if tag.name.lower() in (name.lower(), f"{name.lower()}:latest")), None
         )
-        remote = shown.remote_host or (tag and tag.remote_host) or name.endswith((":cloud", "-cloud"))
-        if remote and not agent.cloud:
-            problem = f"The model {name} runs in Ollama's cloud, which needs `cloud: true` on the agent."
-            raise NotReady(f"{problem} For a local model:", f"ollama pull {DEFAULT_MODEL}")
+        if shown.remote_host or (tag and tag.remote_host):
+            _require_consent(agent, name)
         info = shown.model_info or {}
         trained = [value for key, value in info.items() if re.fullmatch(r"[^.]+\.context_length", key)]
         context = min([agent.context_tokens or DEFAULT_CONTEXT, *(n for n in trained if type(n) is int)])
@@ -119,6 +125,9 @@ class Server:
         body = {"model": model.name, "messages": [message], "format": schema, "stream": False, "think": False}
         whole = {"truncate": False, "shift": False, "options": {"num_ctx": model.context, **options}}
         chat = self._call("chat", body | whole, Chat)
+        if chat.done_reason == "length" and 0 < (chat.eval_count or 0) < options["num_predict"]:
+            # Ollama takes a prompt that barely fits, and ends the reply where the context does.
+            raise TooLong("it leaves no room for the reply")
         if not chat.done or chat.done_reason != "stop":
             raise NoReply(f"The reply of {model.name} was cut off ({chat.done_reason or 'not done'}).")
         return chat
@@ -152,7 +161,7 @@ class Server:
         if status == 404 and body:
             raise NotReady(f"Ollama has no model {body['model']}.", f"ollama pull {body['model']}")
         if status == 400 and route == "chat" and re.search(r"context|too long|exceed|length", said, re.I):
-            raise TooLong(said)
+            raise TooLong(f"Ollama said: {said}")
         if status != 200:
             raise NoReply(
                 f"Ollama answered {status}: {said}", final=status < 500 and status not in (408, 429)

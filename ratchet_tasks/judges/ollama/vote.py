@@ -21,6 +21,8 @@ from ratchet_tasks.verdict.outcome import Clause, Usage, Vote, total_usage
 # A guess that suits source code. Where it is too hopeful the server says so, and the request is halved.
 _BYTES_A_TOKEN = 3
 _REPLY_TOKENS_A_CLAUSE = 260
+# The schema bounds a reply in characters, and digits or other scripts take a token or more for each.
+_LONGEST_REPLY_FACTOR = 4
 _SMALLEST_PIECE = 200
 
 
@@ -64,7 +66,7 @@ class _Hearing:
         shop, job = ground.shop, ground.job
         self._cancel, self._mask, self._seat = shop.cancel, shop.secrets.mask, seat
         self._server = Server(shop.env, shop.cancel, job.timeout_ms / 1000)
-        self._case = describe_case(self._mask(job.case.gherkin), self._mask(binding.success))
+        self._case = self._mask(describe_case(job.case.gherkin, binding))
         self.rubric = [self._mask(clause) for clause in job.rubric]
         self.model = with_retries(lambda _: self._server.model(agent), shop.cancel)
         self._reply_tokens = min(_REPLY_TOKENS_A_CLAUSE * len(self.rubric) + 32, self.model.context // 2)
@@ -98,9 +100,7 @@ class _Hearing:
             return [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
         if len(batch[0].text) < _SMALLEST_PIECE:
             advice = "Raise the agent's `contextTokens`, or shorten the scenario."
-            raise NoReply(
-                f"The question doesn't fit {self.model.context} tokens. {advice} Ollama said: {error}"
-            )
+            raise NoReply(f"The question doesn't fit {self.model.context} tokens ({error}). {advice}")
         self.required += 1
         return [[half] for half in batch[0].halves()]
 
@@ -110,7 +110,7 @@ class _Hearing:
         options = {
             "temperature": temperature,
             "seed": self._seat * 10 + attempt,
-            "num_predict": self._reply_tokens,
+            "num_predict": _LONGEST_REPLY_FACTOR * self._reply_tokens,
         }
         prompt = questions.prompt(batch, self._case, self.rubric)
         chat = self._server.chat(
