@@ -112,7 +112,9 @@ class Cluster:
             if is_own and ".." not in path.split("/"):
                 # Changing a byte of an archive would break it.
                 masks = secrets.variables and not name.endswith(".zip")
-                Artifacts(job.artifacts.root, folder).keep(name, secrets.mask_bytes(content) if masks else content)
+                Artifacts(job.artifacts.root, folder).keep(
+                    name, secrets.mask_bytes(content) if masks else content
+                )
         if not secrets.variables:
             return judgement
         return msgspec.convert(_masked(msgspec.to_builtins(judgement), secrets), Judgement)

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Coroutine
-from concurrent.futures import wait
+from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -31,7 +31,7 @@ class Unfit(Exception):
 
 
 class Deserted(Exception):
-    """None is left of the workers that a task was confined to."""
+    """A task has lost the workers that it was confined to, or the scheduler. It can be sent again."""
 
 
 def _entry_points() -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -106,6 +106,10 @@ class Connection:
         except (Cancelled, Unavailable, Deserted):
             raise
         except Exception as error:
+            if isinstance(error, CancelledError) or self._client.status != "running":
+                # Dask may yet reconnect.
+                self._cancel.sleep(self.patience / _BEATS_PER_PATIENCE)
+                raise Deserted from None
             raise Unavailable(f"No worker could judge the case: {describe(error)}") from None
         if fault:
             raise Unfit(worker, fault)

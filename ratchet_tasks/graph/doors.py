@@ -72,9 +72,8 @@ def relaying_signals() -> Iterator[None]:
             signal.signal(number, previous[number])
             signal.raise_signal(number)
 
-    heeded = (
-        n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN
-    )
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    heeded = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
     previous: dict[int, Any] = {number: signal.signal(number, relay) for number in heeded}
     try:
         yield
