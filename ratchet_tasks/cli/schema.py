@@ -25,20 +25,25 @@ def schema(arguments: Namespace) -> int:
         for part in parts.values():
             part |= {"additionalProperties": False, "patternProperties": _OWN_KEYS}
             for field in part["properties"].values():
-                _take_any_scalar_as_text(field)
+                _loosen(field)
     if name == "spec":
         bindings = {"type": "object", "patternProperties": _OWN_KEYS, "additionalProperties": top}
         top = bindings | {"properties": {"bindings": bindings}}
     elif name == "config":
         top = {"type": "object", "properties": {"eval": top}}
+    if name in _WRITTEN:
+        # An empty file is valid.
+        top = {"anyOf": [top, {"type": "null"}]}
     dialect = "https://json-schema.org/draft/2020-12/schema"
     show(OUT, documents.encode({"$schema": dialect, "title": f"ratchet {name}", **top, "$defs": parts}))
     return 0
 
 
-def _take_any_scalar_as_text(field: dict[str, Any]) -> None:
-    """An editor reads `run: true` and `pass: 1.10` as other types. ratchet reads them as typed."""
+def _loosen(field: dict[str, Any]) -> None:
+    """To an editor, `run: true` and `pass: 1.10` are no text, and a blank `skip:` is no list."""
     if field.get("type") == "string":
         field["type"] = ["string", "number", "boolean"]
+    elif field.get("type") in ("array", "object"):
+        field["type"] = [field["type"], "null"]
     for inner in [*field.get("anyOf", ()), *([field["items"]] if "items" in field else ())]:
-        _take_any_scalar_as_text(inner)
+        _loosen(inner)

@@ -9,18 +9,13 @@ from gherkin.parser import Parser
 
 from ratchet_tasks.suite.case import Case, id_prefix, number_slugs, slugify
 from ratchet_tasks.suite.faults import Invalid, quote
+from ratchet_tasks.suite.lines import read_lines
 from ratchet_tasks.suite.tidy import tidy
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.verdict.run import Step
 
 ID_TAG = "@id:"
-LINE_LENGTH_LIMIT = 100_000
-LINE_COUNT_LIMIT = 200_000
-MARK_LIMIT = 500_000
-GAP_LIMIT = 300
 EXPANDED_LIMIT = 32_000_000
-# The parser's time grows with the square of such a gap.
-_WIDE_GAP = re.compile(rf"[^\s|]\s{{{GAP_LIMIT}}}\s++[^|]")
 _WANTED = {
     "#FeatureLine": "`Feature:`",
     "#ScenarioLine": "`Scenario:`",
@@ -40,34 +35,10 @@ class _Placed(NamedTuple):
 def read_feature(data: bytes, source: str) -> list[Case]:
     """`source` is the file's path from `.ratchet/`."""
     try:
-        feature = _parse(tidy(_lines(data)))
+        feature = _parse(tidy(read_lines(data)))
         return _cases(feature, source) if feature else []
     except Invalid as invalid:
         raise invalid.refusal(f".ratchet/{source}") from None
-
-
-def _lines(data: bytes) -> list[str]:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = len(error.object[: error.end].splitlines())
-        raise Invalid((line, "not UTF-8. Save the file as UTF-8.")) from None
-    lines = re.split(r"\r\n|\r|\n", text, maxsplit=LINE_COUNT_LIMIT)
-    if any(lines[LINE_COUNT_LIMIT:]):
-        raise Invalid((len(lines), f"more lines than the limit of {LINE_COUNT_LIMIT:,}. Split the file."))
-    marks = 0
-    for number, typed in enumerate(lines, 1):
-        if "\0" in typed:
-            raise Invalid((number, "holds a NUL character. Save the file as UTF-8."))
-        if len(typed) > LINE_LENGTH_LIMIT:
-            raise Invalid((number, f"longer than the limit of {LINE_LENGTH_LIMIT:,} characters a line."))
-        if (marks := marks + typed.count("|") + typed.count("@")) > MARK_LIMIT:
-            raise Invalid((number, f"more cells and tags than the limit of {MARK_LIMIT:,}. Split the file."))
-        if typed.lstrip().startswith("|") and _WIDE_GAP.search(typed):
-            raise Invalid(
-                (number, f"a cell has more than the limit of {GAP_LIMIT} blanks between two words.")
-            )
-    return lines
 
 
 def _parse(text: str) -> Ast:

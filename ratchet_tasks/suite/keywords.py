@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -38,35 +37,30 @@ class Keywords:
         self.language = language
         self.titles = [Keyword(role, word) for role in _TITLE_ROLES for word in dialect[role]]
         steps = {word: Keyword(role, word) for role in _STEP_ROLES for word in dialect[role]}
+        # One keyword can be the start of another.
         self.steps = sorted(steps.values(), key=lambda step: len(step.spelling), reverse=True)
-        self._title = _first_of(f"{title.spelling}:" for title in self.titles)
-        self._step = _first_of(step.spelling for step in self.steps)
-
-    def title(self, line: str) -> Found | None:
-        return _find(self._title, self.titles, line)
-
-    def step(self, line: str) -> Found | None:
-        return _find(self._step, self.steps, line)
+        self.title = _Finder(self.titles, ending=":").find
+        self.step = _Finder(self.steps, ending="").find
 
 
 keywords_of = cache(Keywords)
 
 
-def _first_of(spellings: Iterable[str]) -> re.Pattern[str]:
-    """A pattern with one group for each spelling."""
-    return re.compile("|".join(f"({_as_typed(spelling)})" for spelling in spellings), re.IGNORECASE)
+class _Finder:
+    def __init__(self, keywords: list[Keyword], ending: str) -> None:
+        self._keywords = keywords
+        one_group_each = "|".join(f"({_as_typed(keyword.spelling + ending)})" for keyword in keywords)
+        self._exact = re.compile(one_group_each)
+        self._any_case = re.compile(one_group_each, re.IGNORECASE)
+
+    def find(self, line: str) -> Found | None:
+        match = self._exact.match(line) or self._any_case.match(line)
+        if match is None or match.lastindex is None:
+            return None
+        return Found(self._keywords[match.lastindex - 1], line[match.end() :], match.re is self._exact)
 
 
 def _as_typed(spelling: str) -> str:
-    """Editors put in other spaces and curly apostrophes, and split accents from their letters."""
+    """A pattern, since editors put in other spaces and curly apostrophes, and split off accents."""
     forms = (spelling, unicodedata.normalize("NFD", spelling))
     return "|".join(map(re.escape, forms)).replace(r"\ ", r"\s").replace("'", "['\u2019]")
-
-
-def _find(pattern: re.Pattern[str], keywords: list[Keyword], line: str) -> Found | None:
-    match = pattern.match(line)
-    if match is None or match.lastindex is None:
-        return None
-    keyword = keywords[match.lastindex - 1]
-    exact = line.startswith(keyword.spelling) or re.match(_as_typed(keyword.spelling), line) is not None
-    return Found(keyword, line[match.end() :], exact)

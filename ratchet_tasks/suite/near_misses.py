@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
-from difflib import SequenceMatcher
 from functools import lru_cache
 
 from ratchet_tasks.suite.keywords import Keyword, Keywords
 
 _LONGEST_KEYWORD = 60
-# Ordinary words that are one typo away from an English step keyword.
+# Ordinary words that look like a mistyped English step keyword.
 _PROSE = frozenset(
-    {"the", "they", "them", "than", "thin", "thee", "ten", "teen", "hen", "whey", "whet", "wren", "wen"}
+    {"the", "they", "them", "than", "thin", "thee", "ten", "teen", "hen", "whey", "whet", "wren"}
     | {"give", "gives", "giver", "liven", "riven", "dan", "tub", "butt"}
+    | {"whenever", "whence", "thence", "thenceforth"}
 )
 
 
@@ -39,23 +39,15 @@ def unfinished_title(keywords: Keywords, line: str) -> Keyword | None:
 
 
 def misspelt_step(keywords: Keywords, line: str) -> Keyword | None:
-    first = line[:_LONGEST_KEYWORD].split(maxsplit=1)[0]
-    word = _fold(first)
-    if keywords.language == "en" and word in _PROSE:
-        return None
-    # Short words are close to too many others, and only the English ones are listed above.
-    shortest = 4 if keywords.language == "en" else 5
-    is_capital = first[0].isupper()
-    for step in keywords.steps:
-        known = _fold(step.spelling)
-        if len(known) < 2 or not known.isalpha():
-            continue
-        has_colon = word.startswith(f"{known}:")
-        lacks_space = word.startswith(known) and is_capital and _starts_new_word(first, len(known))
-        has_typo = is_capital and word.isalpha() and len(known) >= shortest and _is_within(1, word, known)
-        if has_colon or lacks_space or has_typo or _is_slip(word, known):
-            return step
-    return None
+    """As in `Thne a`, `Then: a` and `WhenI pay`."""
+    first = _first_word(line)
+    return None if _is_prose(keywords, first) else _resembled_step(keywords, first)
+
+
+def prose_step(keywords: Keywords, line: str) -> Keyword | None:
+    """As in `Give a till`, which may just as well be a sentence."""
+    first = _first_word(line)
+    return _resembled_step(keywords, first) if _is_prose(keywords, first) else None
 
 
 def decorated_step(keywords: Keywords, line: str) -> Keyword | None:
@@ -64,10 +56,45 @@ def decorated_step(keywords: Keywords, line: str) -> Keyword | None:
     return found.keyword if found and found.exact else None
 
 
-def _starts_new_word(word: str, at: int) -> bool:
-    """True for `WhenI`, `When"a"` and a bare `When`, but not for `Whenever`, `ANDROID` or `When,`."""
-    rest = word[at:]
-    return not rest or (not word[:at].isupper() and not rest[0].islower() and rest[0] not in ",'-")
+def _first_word(line: str) -> str:
+    return line[:_LONGEST_KEYWORD].split(maxsplit=1)[0]
+
+
+def _is_prose(keywords: Keywords, word: str) -> bool:
+    return keywords.language == "en" and _fold(word).rstrip(",") in _PROSE
+
+
+@lru_cache(1024)
+def _resembled_step(keywords: Keywords, typed: str) -> Keyword | None:
+    worded = [step for step in keywords.steps if len(word := _fold(step.spelling)) > 1 and word.isalpha()]
+    for resembles in (_is_joined_up, _is_mistyped):
+        for step in worded:
+            if resembles(typed, step.spelling.strip(), keywords.language):
+                return step
+    return None
+
+
+def _is_joined_up(typed: str, keyword: str, language: str) -> bool:
+    """The keyword is all there, but no space follows it."""
+    if _fold(typed) == _fold(keyword):
+        return typed != typed.lower()
+    if not typed.startswith(keyword):
+        return _fold(typed).startswith(f"{_fold(keyword)}:")
+    after = typed[len(keyword)]
+    if after.islower():
+        return language == "en" and len(keyword) >= 4
+    return after not in ",'-"
+
+
+def _is_mistyped(typed: str, keyword: str, language: str) -> bool:
+    word, known = _fold(typed), _fold(keyword)
+    is_capital = typed[0].isupper() and not word.endswith(",")
+    # Short and lower-case words are close to many ordinary ones, which are listed for English only.
+    if language == "en":
+        is_telling = len(known) >= 4 and (is_capital or word.isalpha())
+    else:
+        is_telling = len(known) >= 5 and is_capital
+    return _is_slip(word, known) or (is_telling and word != known and _is_within(1, word, known))
 
 
 @lru_cache(1024)
@@ -89,5 +116,6 @@ def _is_slip(typed: str, known: str) -> bool:
 def _is_within(typos: int, typed: str, known: str) -> bool:
     if abs(len(typed) - len(known)) > typos or len(set(typed) - set(known)) > typos:
         return False
-    changes = SequenceMatcher(None, typed, known).get_opcodes()
-    return sum(max(i2 - i1, j2 - j1) for tag, i1, i2, j1, j2 in changes if tag != "equal") <= typos
+    import regex
+
+    return regex.fullmatch(f"(?:{regex.escape(known)}){{e<={typos}}}", typed) is not None

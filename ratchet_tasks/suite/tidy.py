@@ -5,7 +5,6 @@ lines are joined, keywords get Gherkin's own spelling, and near misses are refus
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from gherkin.dialect import DIALECTS
@@ -14,45 +13,24 @@ from gherkin.token_matcher import TokenMatcher
 from ratchet_tasks.suite import near_misses
 from ratchet_tasks.suite.faults import MOST_FAULTS, Fault, Invalid, quote
 from ratchet_tasks.suite.keywords import Found, Keyword, keywords_of
+from ratchet_tasks.suite.lines import Line
 
 _SCENARIOS = ("scenario", "scenarioOutline")
 _WITH_STEPS = ("background", *_SCENARIOS)
 # Anywhere else, the parser reads these titles as description.
 _ONLY_AFTER = {"feature": ("",), "background": ("feature", "rule"), "examples": (*_SCENARIOS, "examples")}
-_FOLLOWERS = {"given": ("when", "then"), "when": ("then",), "then": ("and",)}
+_FOLLOWERS = {"given": ("when", "then", "and"), "when": ("then", "and"), "then": ("and",)}
 _LOOK_AHEAD = 24
 
 
-@dataclass(slots=True)
-class _Line:
-    number: int
-    margin: str
-    text: str
-    wrapped: list[str] = field(default_factory=list)
-    is_joined: bool = False
-
-    @property
-    def indent(self) -> int:
-        return len(self.margin.expandtabs(4))
-
-    def __str__(self) -> str:
-        if self.is_joined:
-            return ""
-        if not self.wrapped:
-            return self.margin + self.text
-        return " ".join([self.margin + self.text.rstrip(), *self.wrapped])
-
-
-def tidy(lines: list[str]) -> str:
+def tidy(lines: list[Line]) -> str:
     """Raises Invalid with each line that would be lost."""
     return _Tidier(lines).run()
 
 
 class _Tidier:
-    def __init__(self, lines: list[str]) -> None:
-        self.lines = [
-            _Line(n, raw.removesuffix(raw.lstrip()), raw.lstrip()) for n, raw in enumerate(lines, 1)
-        ]
+    def __init__(self, lines: list[Line]) -> None:
+        self.lines = lines
         self.keywords = keywords_of("en")
         self.faults: list[Fault] = []
         self.section = ""
@@ -80,13 +58,14 @@ class _Tidier:
         if header and header[1] in DIALECTS:
             self.keywords = keywords_of(header[1])
 
-    def _read_words(self, line: _Line, step_above: _Line | None) -> _Line | None:
+    def _read_words(self, line: Line, step_above: Line | None) -> Line | None:
         """Returns the step that this line starts or continues."""
         title = self.keywords.title(line.text)
         step = None if title else self.keywords.step(line.text)
         found = title or step
         if step_above and line.indent > step_above.indent and not (found and found.exact):
-            return _join(step_above, line)
+            step_above.join(line)
+            return step_above
         if title and self._is_title(title, line):
             line.text = f"{title.keyword.spelling}:{title.rest}"
             self._enter(title.keyword.role)
@@ -94,7 +73,7 @@ class _Tidier:
             line.text = step.keyword.spelling + step.rest
             self.has_steps = True
             return line
-        elif meant := self._title_meant(line):
+        elif not (title and title.exact) and (meant := self._title_meant(line)):
             self._refuse(line, f"is no keyword here. Did you mean '{meant.spelling}:'?")
             self._enter(meant.role)
         elif meant := self._step_meant(line):
@@ -102,7 +81,8 @@ class _Tidier:
             self.has_steps = True
             return line
         elif step_above and line.indent == step_above.indent:
-            return _join(step_above, line)
+            step_above.join(line)
+            return step_above
         elif self.has_steps:
             self._refuse(line, "is not a step. Start it with a keyword or `#`, or indent it under its step.")
         elif step and self._lacks_scenario(step, line):
@@ -113,88 +93,80 @@ class _Tidier:
     def _enter(self, section: str) -> None:
         self.section, self.has_steps = section, False
 
-    def _refuse(self, line: _Line, message: str) -> None:
+    def _refuse(self, line: Line, message: str) -> None:
         self.faults.append((line.number, f"{quote(line.text.rstrip())} {message}"))
 
-    def _is_title(self, title: Found, line: _Line) -> bool:
+    def _is_title(self, title: Found, line: Line) -> bool:
         """False for description that only looks like one, such as `example: a, b`."""
         role = title.keyword.role
         if self.has_steps:
             return title.exact or role != "feature"
         if self.section not in _ONLY_AFTER.get(role, (self.section,)):
             return False
-        if title.exact or role == "feature" or _names_scenario(title.keyword) or self._heads_a_block(line):
+        if title.exact or role == "feature" or _names_scenario(title.keyword):
             return True
-        return role == "rule" and (
-            self._starts_paragraph(line) or bool(self.keywords.title(self._next(line)))
-        )
+        if role == "rule" and (line.starts_paragraph or self.keywords.title(line.next_words())):
+            return True
+        return self._heads_steps(line) or _heads_table(line)
 
     def _is_step(self, step: Found) -> bool:
         return self.section in _WITH_STEPS and (step.exact or self.has_steps or step.keyword.can_open)
 
-    def _title_meant(self, line: _Line) -> Keyword | None:
+    def _title_meant(self, line: Line) -> Keyword | None:
         """The title that the line resembles, where reading it as anything else would lose something."""
         misspelt = near_misses.misspelt_title(self.keywords, line.text)
         title = misspelt or near_misses.unfinished_title(self.keywords, line.text)
         if title is None or not self.section:
             return title
-        if self.has_steps and (":" in line.text or self._starts_paragraph(line)):
-            return title
-        if misspelt and _names_scenario(misspelt) and not line.text.rstrip().endswith(":"):
-            return title
-        if title.role == "examples" and self.section in _SCENARIOS:
-            return title if self._next(line).startswith("|") else None
-        return title if title.role in _WITH_STEPS and self._heads_steps(line) else None
+        is_scenario = _names_scenario(title)
+        splits_steps = self.has_steps and (":" in line.text or line.starts_paragraph)
+        loses_name = is_scenario and misspelt and not line.text.rstrip().endswith(":")
+        loses_table = title.role == "examples" and self.section in _SCENARIOS and _heads_table(line)
+        loses_steps = (title.role in _WITH_STEPS and self._heads_steps(line)) or (
+            is_scenario and self.section not in _SCENARIOS and self._has_steps_below(line)
+        )
+        return title if splits_steps or loses_name or loses_table or loses_steps else None
 
-    def _step_meant(self, line: _Line) -> Keyword | None:
+    def _step_meant(self, line: Line) -> Keyword | None:
         if self.section not in _WITH_STEPS:
             return None
         misspelt = near_misses.misspelt_step(self.keywords, line.text)
         if misspelt or self.has_steps:
             return misspelt
-        # A list in a description is fine, as long as real steps follow it.
+        # These may be description. They are refused only where a step is plainly missing.
         decorated = near_misses.decorated_step(self.keywords, line.text)
+        doubtful = decorated or near_misses.prose_step(self.keywords, line.text)
+        if doubtful and self._is_followed(doubtful, islice(line.below(), 1)):
+            return doubtful
         return decorated if decorated and not self._has_steps_below(line) else None
 
-    def _lacks_scenario(self, step: Found, line: _Line) -> bool:
+    def _lacks_scenario(self, step: Found, line: Line) -> bool:
         """Whether a step outside any scenario is one, and not a sentence that starts with "When"."""
         if not (self.section and step.exact):
             return False
         if self.section == "examples":
             return step.keyword.spelling != "* "
-        above = self.lines[line.number - 2]
-        if step.keyword.role == "then" and ":" in above.text and above.indent < line.indent:
+        if step.keyword.role == "then" and ":" in line.above.text and line.above.indent < line.indent:
             return True
-        paragraph = takewhile(lambda text: text and not self.keywords.title(text), self._below(line))
-        later = filter(None, map(self.keywords.step, islice(paragraph, _LOOK_AHEAD)))
-        followers = _FOLLOWERS.get(step.keyword.role, ())
-        return any(found.exact and found.keyword.role in followers for found in later)
+        paragraph = takewhile(lambda text: text and not self.keywords.title(text), line.below())
+        return self._is_followed(step.keyword, islice(paragraph, _LOOK_AHEAD))
 
-    def _heads_a_block(self, line: _Line) -> bool:
-        return self._heads_steps(line) or self._next(line).startswith("|")
+    def _is_followed(self, step: Keyword, lines: Iterator[str]) -> bool:
+        """Whether one of the lines is a step that would come after this one."""
+        later = filter(None, map(self.keywords.step, lines))
+        return any(found.exact and found.keyword.role in _FOLLOWERS.get(step.role, ()) for found in later)
 
-    def _heads_steps(self, line: _Line) -> bool:
-        step = self.keywords.step(self._next(line))
+    def _heads_steps(self, line: Line) -> bool:
+        step = self.keywords.step(line.next_words())
         return step is not None and step.keyword.can_open
 
-    def _has_steps_below(self, line: _Line) -> bool:
-        section = takewhile(lambda text: not self.keywords.title(text), self._below(line))
-        return any(map(self.keywords.step, islice(section, _LOOK_AHEAD)))
-
-    def _starts_paragraph(self, line: _Line) -> bool:
-        return self.lines[line.number - 2].text[:1] in ("", "@")
-
-    def _next(self, line: _Line) -> str:
-        return next((text for text in self._below(line) if text and not text.startswith("#")), "")
-
-    def _below(self, line: _Line) -> Iterator[str]:
-        return (self.lines[index].text for index in range(line.number, len(self.lines)))
+    def _has_steps_below(self, line: Line) -> bool:
+        section = takewhile(lambda text: not self.keywords.title(text), line.below())
+        return any(step and step.exact for step in map(self.keywords.step, islice(section, _LOOK_AHEAD)))
 
 
-def _join(step: _Line, line: _Line) -> _Line:
-    step.wrapped.append(line.text.rstrip())
-    line.is_joined = True
-    return step
+def _heads_table(line: Line) -> bool:
+    return line.next_words().startswith("|")
 
 
 def _names_scenario(title: Keyword) -> bool:

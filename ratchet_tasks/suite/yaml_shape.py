@@ -147,7 +147,9 @@ def _struct(node: Node, info: inspect.StructType, name: str) -> Any:
     if missing := [f.encode_name for f in info.fields if f.required and f.encode_name not in values]:
         raise Invalid(*((node.line, f"`{key}` is missing from {name}. Add it.") for key in missing))
     cls: Any = info.cls
-    written = cls(**{f.name: values[f.encode_name] for f in info.fields if f.encode_name in values})
+    # Typing a default out must not change a fingerprint, and msgspec only omits the very same object.
+    given = [field for field in info.fields if values.get(field.encode_name, field.default) != field.default]
+    written = cls(**{field.name: values[field.encode_name] for field in given})
     try:
         written.validate()
     except BadValue as bad:
