@@ -51,18 +51,19 @@ def _last_answer(text: str) -> list[dict[str, Any]]:
     last_key = deque(_ANSWER_KEY.finditer(text), maxlen=1)
     if not last_key:
         raise _Unusable("holds no verdicts")
-    key_end, sound_until = last_key[0].end(), 0
+    key_end, sound_until, follows_broken = last_key[0].end(), 0, False
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=without_repeats)
     for start in deque(_ARRAY_START.finditer(text, 0, key_end), maxlen=_MOST_CANDIDATES):
         try:
             entries, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError):
             continue
+        follows_broken |= bool(_ANSWER_KEY.search(text, sound_until, start.start()))
         if end < key_end:
             sound_until = max(sound_until, end)
             continue
         # A broken answer may quote a sound array, such as one that the judged program printed.
-        is_quoted = _ANSWER_KEY.search(text, sound_until, start.start()) and _ARRAY_END.search(text, end)
+        is_quoted = follows_broken and _ARRAY_END.search(text, end)
         if is_quoted or _SECOND_THOUGHT.search(text, end) or not all(isinstance(e, dict) for e in entries):
             break
         return list(entries)

@@ -65,7 +65,8 @@ def each_agent(box, before, **keys):
 def test_each_agent_is_called_unattended_with_the_prompt_on_stdin(box):
     record = (
         'printf "%s\\n" "$@" > $OUT/$RATCHET_SCENARIO; grep -c "The till adds up" >> $OUT/prompts; '
-        'pwd -P > $OUT/$RATCHET_SCENARIO.folder; cat ../policy.toml >> $OUT/policy; echo "$NO_BROWSER" >> $OUT/env'
+        "pwd -P > $OUT/$RATCHET_SCENARIO.folder; cat ../policy.toml >> $OUT/policy; "
+        'echo "$NO_BROWSER" >> $OUT/env'
     )
     each_agent(box, record, model="big one")
     codex_folder, gemini_folder = box.lines("codex.folder")[0], box.lines("gemini.folder")[0]

@@ -33,7 +33,8 @@ def test_a_case_without_a_clause_is_an_error_and_nobody_is_asked(box):
 def test_the_judge_sees_the_whole_scenario_as_material(box):
     box.cases(a=judged_by(RECORD, capture="cat price.txt"))
     box.feature(
-        "  Background:\n    Given an awning\n  Scenario Outline: a\n    When I buy <fruit>\n      | basket |\n"
+        "  Background:\n    Given an awning\n  Scenario Outline: a\n"
+        "    When I buy <fruit>\n      | basket |\n"
         '    Then it prints\n      """\n      thank you\n      """\n'
         "    Examples:\n      | fruit |\n      | quince |\n"
     )

@@ -79,11 +79,17 @@ def test_a_malformed_last_answer_never_falls_back_on_a_draft(last):
     assert [c.evidence for c in read_reply(f"{YES}\nCorrection:\n{last}", RUBRIC)] == [MALFORMED] * 2
 
 
+def test_what_cannot_be_told_from_a_broken_answer_fails_closed():
+    assert passes(f'{YES} and [{{"') == passes(f'{{verdict: {YES} "}}]') == [False, False]
+
+
 def test_a_last_answer_with_capital_keys_never_falls_back_on_a_draft():
     assert passes(f"{YES}\n{NO.title()}") == [False, False]
 
 
-@pytest.mark.parametrize("quoted", [f"it printed {YES}", f"{YES} in [1]", f'{YES} and {{"a":', f'"}}]{YES}'])
+@pytest.mark.parametrize(
+    "quoted", [f"it printed {YES}", f"{YES} in [1]", f'{YES} and {{"a":', f'"}}]{YES}', f'[{{"id": 1}}]{YES}']
+)
 def test_an_array_quoted_inside_a_broken_answer_is_no_answer(quoted):
     text = json.dumps([entry("it adds", evidence="@"), entry("it prints", "no", "@")]).replace("@", quoted)
     assert [clause.evidence for clause in read_reply(text, RUBRIC)] == [MALFORMED] * 2
