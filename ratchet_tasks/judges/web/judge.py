@@ -59,7 +59,7 @@ class _Visit:
         masked = self._shop.secrets.mask(plain(evidence))
         shown = masked[:_EVIDENCE_LIMIT] + ("\n[...]" if len(masked) > _EVIDENCE_LIMIT else "") + of_server
         clause = f"Playwright spec {self._binding.spec} passes"
-        return decided(clause, passed, shown.replace(f"{self._copy.folder}/", ""))
+        return decided(clause, passed, self._copy.relative(shown))
 
     def _run_spec(self) -> Finished:
         command = playwright.command(self._copy.folder, self._spec, f"{self._copy.yard}/results", self._env)
