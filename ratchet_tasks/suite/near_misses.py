@@ -83,7 +83,7 @@ def _is_joined_up(typed: str, keyword: str, language: str) -> bool:
     after = typed[len(keyword)]
     if after.islower():
         return language == "en" and len(keyword) >= 4
-    return after not in ",'-"
+    return after not in ",'-/"
 
 
 def _is_mistyped(typed: str, keyword: str, language: str) -> bool:

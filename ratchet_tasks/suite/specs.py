@@ -1,8 +1,10 @@
 """All spec files, merged: which binding a case id has."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -39,6 +41,12 @@ class SpecFile(msgspec.Struct, array_like=True):
     remarks: list[str]
 
 
+class _Ranked(NamedTuple):
+    length: int
+    position: int
+    entry: Entry
+
+
 class Specs:
     def __init__(self, project: Project, cache: Path) -> None:
         self.entries: dict[str, Entry] = {}
@@ -47,13 +55,21 @@ class Specs:
         self.parsed = Parsed(cache / "specs", SpecFile)
         for path in sorted(project.files(str(project.specs), (".yaml", ".yml"))):
             self._add(path, project.label(path))
-        patterns = [entry for entry in reversed(self.entries.values()) if entry.is_pattern]
-        self._patterns = sorted(patterns, key=lambda entry: -len(entry.key))
+        # Most patterns spell out their file. Those that don't are under "", and are tried on every id.
+        self._patterns: dict[str, list[_Ranked]] = defaultdict(list)
+        for position, entry in enumerate(self.entries.values()):
+            if entry.is_pattern:
+                file = entry.key.partition("#")[0]
+                self._patterns["" if "*" in file else file].append(_Ranked(len(entry.key), position, entry))
 
     def lookup(self, case_id: str) -> Entry | None:
-        """An exact id wins, then the longest pattern, then the last."""
-        exact = self.entries.get(case_id)
-        return exact or next((entry for entry in self._patterns if star_match(entry.key, case_id)), None)
+        return self.entries.get(case_id) or next(iter(self.patterns_for(case_id)), None)
+
+    def patterns_for(self, case_id: str) -> list[Entry]:
+        """The one that wins comes first: the longest, then the last."""
+        candidates = [*self._patterns.get(case_id.partition("#")[0], ()), *self._patterns.get("", ())]
+        matching = [ranked for ranked in candidates if star_match(ranked.entry.key, case_id)]
+        return [ranked.entry for ranked in sorted(matching, reverse=True)]
 
     def reject(self, fault_of: Callable[[Binding], str | None]) -> None:
         """Make each binding invalid that has a fault which its file alone doesn't show."""

@@ -35,12 +35,18 @@ class Suite:
 
     def orphans(self, known: list[Case]) -> list[Entry]:
         """The bindings that match no case of the project. Other files are read only when in doubt."""
-        doubtful = _unmatched(list(self.specs.entries.values()), known)
+        doubtful = self._unmatched(list(self.specs.entries.values()), known)
         if not doubtful:
             return []
         everything, faults = self.features.load(EVERYTHING)
         broken = tuple(map(id_prefix, faults))
-        return [entry for entry in _unmatched(doubtful, everything) if not entry.key.startswith(broken)]
+        return [entry for entry in self._unmatched(doubtful, everything) if not entry.key.startswith(broken)]
+
+    def _unmatched(self, entries: list[Entry], cases: list[Case]) -> list[Entry]:
+        matched = {case.id for case in cases}
+        if any(entry.is_pattern for entry in entries):
+            matched |= {entry.key for case in cases for entry in self.specs.patterns_for(case.id)}
+        return [entry for entry in entries if entry.key not in matched]
 
     def remember(self) -> None:
         """Keep what was parsed for the next call."""
@@ -53,12 +59,3 @@ class Suite:
 
 def orphan_warning(entry: Entry) -> str:
     return f"{entry.where}: the binding '{entry.key}' matches no case."
-
-
-def _unmatched(entries: list[Entry], cases: list[Case]) -> list[Entry]:
-    ids = {case.id for case in cases}
-    return [
-        entry
-        for entry in entries
-        if entry.key not in ids and not (entry.is_pattern and any(star_match(entry.key, i) for i in ids))
-    ]

@@ -107,7 +107,7 @@ class _Tidier:
             return True
         if role == "rule" and (line.starts_paragraph or self.keywords.title(line.next_words())):
             return True
-        return self._heads_steps(line) or _heads_table(line)
+        return _heads_table(line) if role == "examples" else self._heads_steps(line)
 
     def _is_step(self, step: Found) -> bool:
         return self.section in _WITH_STEPS and (step.exact or self.has_steps or step.keyword.can_open)

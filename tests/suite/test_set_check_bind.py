@@ -59,6 +59,13 @@ def test_an_exact_id_wins_then_the_longest_pattern_even_when_invalid(box):
     }
 
 
+def test_of_two_patterns_of_one_length_the_last_wins_and_neither_is_warned_of(box):
+    box.feature(scenario("pay"))
+    box.spec({"features/till#p*": WEB, "features/*ll#pay": by_model()})
+    listed = box.eval("set", "--json")
+    assert (kinds(listed), listed.json["warnings"]) == ({"pay": "llm-judge"}, [])
+
+
 def test_the_last_binding_of_an_id_wins_with_a_warning(box):
     box.feature(scenario("a"))
     box.spec({"features/till#a": WEB}, "a.yaml")
