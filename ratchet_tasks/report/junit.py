@@ -1,0 +1,98 @@
+"""The report as JUnit XML, within the schema of Jenkins's xUnit plugin, the strictest of its readers."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ratchet_tasks.report import wording
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.verdict.report import CaseReport, Report
+
+# GitLab refuses a file of 30 MB, and a character can take five bytes.
+TEXT_LIMIT = 4_000_000
+_MESSAGE_LIMIT = 200
+
+
+class _Test(NamedTuple):
+    suite: str
+    name: str
+    result: Literal["failure", "error", "skipped"] | None = None
+    message: str = ""
+    text: str = ""
+    case: CaseReport | None = None
+
+
+def render(report: Report) -> str:
+    tests = list(_tests(report))
+    if report.status != "pass" and not any(test.result in ("failure", "error") for test in tests):
+        tests.append(_Test("ratchet", "status", "error", wording.headline(report), wording.headline(report)))
+    share = TEXT_LIMIT // max(sum(bool(test.text) for test in tests), 1)
+    suites: dict[str, list[_Test]] = {}
+    for test in tests:
+        suites.setdefault(test.suite, []).append(test)
+    root = Element("testsuites", {"name": f"ratchet {plain(report.run_id)}"} | _counts(tests))
+    del root.attrib["skipped"]
+    for name, members in suites.items():
+        suite = SubElement(root, "testsuite", {"name": plain(name)} | _counts(members))
+        if case := members[0].case:
+            suite.set("file", plain(f".ratchet/{case.source}"))
+        suite.extend(_element(test, share) for test in members)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _tests(report: Report) -> Iterator[_Test]:
+    errors, regressed = wording.errors_by_subject(report), set(report.regressions)
+    for case in report.cases:
+        yield _of_case(case, report, errors.pop(case.id, ""), case.id in regressed)
+    for invariant in wording.broken_invariants(report):
+        message = f"{wording.invariant_state(invariant)} ({invariant.measure})"
+        text = f"{message}\n{wording.invariant_evidence(invariant)}"
+        yield _Test(
+            "invariants", invariant.id, "failure" if invariant.status == "fail" else "error", message, text
+        )
+    yield from (_Test("invariants", held.id) for held in report.invariants if held.status == "pass")
+    yield from (_Test("ratchet", subject, "error", message, message) for subject, message in errors.items())
+
+
+def _of_case(case: CaseReport, report: Report, error: str, regressed: bool) -> _Test:
+    # GitLab keeps only the first of two tests with one name, so the slug is used and not the title.
+    feature, _, slug = case.id.rpartition("#")
+    test = _Test(feature, slug, case=case)
+    failed = case.verdict == "fail"
+    if not (failed or error):
+        return test if case.verdict == "pass" else test._replace(result="skipped", message=case.reason)
+    label = "Regression" if regressed else "Known failure" if case.known else "Failed"
+    parts = [
+        f"{label}: {wording.marked(case)}" if failed else "",
+        "" if error == case.reason else error,
+        wording.evidence(case),
+        *wording.pointers(case, report),
+    ]
+    test = test._replace(text="\n".join(filter(None, parts)))
+    if error and (case.known or not failed):
+        return test._replace(result="error", message=error)
+    why = next((f"{c.clause}: {c.evidence}" for c in case.clauses if not c.passed), case.reason)
+    return test._replace(result="skipped" if case.known else "failure", message=f"{label}: {why}")
+
+
+def _seconds(tests: list[_Test]) -> str:
+    return f"{sum(test.case.duration_ms or 0 for test in tests if test.case) / 1000:.3f}"
+
+
+def _counts(tests: list[_Test]) -> dict[str, str]:
+    tally = Counter(test.result for test in tests)
+    numbers = {"failures": tally["failure"], "errors": tally["error"], "skipped": tally["skipped"]}
+    return {"tests": str(len(tests)), **{k: str(n) for k, n in numbers.items()}, "time": _seconds(tests)}
+
+
+def _element(test: _Test, share: int) -> Element:
+    element = Element("testcase", classname=plain(test.suite), name=plain(test.name), time=_seconds([test]))
+    if test.result:
+        message = plain(test.message).partition("\n")[0][:_MESSAGE_LIMIT]
+        SubElement(element, test.result, message=message).text = wording.shorten(plain(test.text), share)
+    # Only our own words: Jenkins and GitLab attach any file that a line here names.
+    if test.case and (marks := wording.marks(test.case)):
+        SubElement(element, "system-out").text = ", ".join(marks)
+    return element
