@@ -110,7 +110,7 @@ def to_options(values: Mapping[str, Any], cwd: Path) -> Options:
     return Options(cwd, **{flag.name: values[flag.name] for flag in RUN if flag.name in values})
 
 
-class _Once(argparse.Action):
+class Once(argparse.Action):
     """If the last one won, `--path a --path b` would pass without a look at `a`."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
@@ -142,7 +142,7 @@ class Parser(argparse.ArgumentParser):
 def _add_flag(group: Any, flag: Flag) -> None:
     names = [f"-{flag.short}", f"--{flag.long}"] if flag.short else [f"--{flag.long}"]
     if flag.value:
-        action = "append" if flag.repeatable else _Once
+        action = "append" if flag.repeatable else Once
         group.add_argument(*names, action=action, default=flag.default, metavar=flag.value, help=flag.help)
     else:
         group.add_argument(*names, action="store_true", help=flag.help)

@@ -122,8 +122,8 @@ def suspect_typos(orphans: list[Entry], planned: list[Planned]) -> list[Orphan]:
         suspects = [*by_file.get(file, ()), *by_slug.get(slug, ())]
         if entry.is_pattern and not suspects:
             # A pattern has no slug to give a misspelt file away.
-            stem = entry.key.partition("*")[0].partition("#")[0]
-            starts = {name: name if "#" in entry.key else name[: len(stem)] for name in by_file}
+            stem, whole_name, _ = entry.key.partition("*")[0].partition("#")
+            starts = {name: name if whole_name else name[: len(stem)] for name in by_file}
             close = nearest(stem, starts.values(), cutoff=0.85)
             suspects = [
                 case_id for name, start in starts.items() if start == close for case_id in by_file[name]

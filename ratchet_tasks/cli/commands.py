@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ratchet_tasks import flags
-from ratchet_tasks.flags import JSON, Flag
+from ratchet_tasks.flags import JSON, Flag, Once
 
 
 class Command(NamedTuple):
@@ -17,7 +17,7 @@ class Command(NamedTuple):
     arguments: dict[str, dict[str, Any]] = {}
 
 
-_RUN = {"metavar": "RUN", "help": "a run id, or latest"}
+_RUN = {"metavar": "RUN", "help": "a run id, or latest", "action": Once}
 
 EVAL = {
     "set": Command(
@@ -39,8 +39,8 @@ EVAL = {
         [JSON],
         {
             "--run": _RUN | {"required": True},
-            "--case": {"required": True, "metavar": "ID", "help": "the case's id"},
-            "--verdict": {"required": True, "choices": ("pass", "fail", "unjudged")},
+            "--case": {"required": True, "metavar": "ID", "help": "the case's id", "action": Once},
+            "--verdict": {"required": True, "choices": ("pass", "fail", "unjudged"), "action": Once},
             "--evidence": {"default": "", "metavar": "TEXT", "help": "what you saw; a fail needs it"},
         },
     ),
