@@ -79,9 +79,9 @@ class _Joining:
         parser = flags.Parser(prog="doit eval", description=EVAL_DOC)
         parser.add_argument("targets", nargs="*", help="eval, or case:, setup: and invariant: tasks")
         parser.add_flags(flags.RUN)
+        typed = vars(parser.parse_intermixed_args(self._words or [EVAL]))
         self._eval.init_options()
-        parser.set_defaults(**self._eval.options)
-        values = vars(parser.parse_intermixed_args(self._words or [EVAL]))
+        values = self._eval.options | {name: value for name, value in typed.items() if value or value == ""}
         if values["jobs"] is None and call.typed("num_process"):
             values["jobs"] = str(call.typed("num_process"))
         values["fresh"] = bool(values["fresh"] or call.typed("always"))

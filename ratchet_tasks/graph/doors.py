@@ -1,5 +1,6 @@
 """Among the user's tasks, each of ours is a door: one step that runs its part of the graph."""
 
+import multiprocessing
 import signal
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from ratchet_tasks.graph.targets import run_targets
 from ratchet_tasks.graph.tasks import EVAL_DOC
 from ratchet_tasks.system.console import exit_status_of
 
+_LAST_SECONDS = 2
 _PARAMS = [
     {
         "name": flag.name,
@@ -58,6 +60,9 @@ class Doors:
                 lambda: run_targets([task.name], flags.to_options(values, self.cwd), self.names)
             )
         if status > 128:
+            if multiprocessing.parent_process():
+                # We outlived doit's `terminate`, and could wait for ever on a dead sibling's lock.
+                signal.alarm(_LAST_SECONDS)
             # An interruption ends doit too, whatever --continue says.
             raise SystemExit(status)
         return TaskFailed(f"{task.name} ended with status {status}") if status else None

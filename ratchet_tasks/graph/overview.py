@@ -34,11 +34,6 @@ def members(names: Names) -> list[Task]:
 
 def groups(tasks: list[Task], names: Names, on_failure: Callable[[int], object]) -> list[Task]:
     """`on_failure` gets the exit status of a `clean` that failed."""
-
-    def empty_the_cache() -> None:
-        if status := exit_status_of(_clear):
-            on_failure(status)
-
     return [
         Task(
             name,
@@ -46,10 +41,15 @@ def groups(tasks: list[Task], names: Names, on_failure: Callable[[int], object])
             task_dep=[task.name for task in tasks if task.subtask_of == name],
             has_subtask=True,
             doc=_GROUP_DOCS[group],
-            clean=[empty_the_cache] if group == "setup" else [],
+            clean=[(empty_the_cache, [on_failure])] if group == "setup" else [],
         )
         for group, name in names.groups.items()
     ]
+
+
+def empty_the_cache(on_failure: Callable[[int], object]) -> None:
+    if status := exit_status_of(_clear):
+        on_failure(status)
 
 
 def _clear() -> int:

@@ -57,6 +57,8 @@ def test_defaults_for_flags_come_from_doits_configuration(shop):
     shop.write("doit.cfg", "[task:eval]\nonly = deterministic\njson = True\n")
     assert shop.call("doit", "eval").json["runId"] == shop.stored_run()["runId"]
     assert shop.stored_run()["gate"] == ["deterministic"]
+    shop.call("doit", "eval", "--only", "regression")
+    assert shop.stored_run()["gate"] == ["regression"]
 
 
 def test_always_execute_rebuilds_setups(shop):
