@@ -1,6 +1,9 @@
 """Running a session's graph on doit's threads."""
 
+import queue
 import sys
+import threading
+from contextlib import suppress
 from typing import Any
 
 from doit.control import TaskControl
@@ -13,6 +16,7 @@ from ratchet_tasks.graph.tasks import build_tasks
 from ratchet_tasks.session.session import Session
 from ratchet_tasks.workspace.recipe import Recipe
 
+_WAKE_SECONDS = 0.1
 _running: set[Session] = set()
 
 
@@ -25,6 +29,20 @@ class _InMemory(JsonDB):  # type: ignore[misc]
 
     def dump(self) -> None:
         """Nothing is kept."""
+
+
+class _WakefulQueue(queue.Queue[Any]):
+    """Of two signals in quick succession, another thread may take both. Only the main one runs handlers."""
+
+    def get(self, block: bool = True, timeout: float | None = None) -> Any:
+        pause = _WAKE_SECONDS if threading.current_thread() is threading.main_thread() else None
+        while True:
+            with suppress(queue.Empty):
+                return super().get(timeout=pause)
+
+
+class _Runner(MThreadRunner):  # type: ignore[misc]
+    Queue = _WakefulQueue
 
 
 def state_in_memory() -> Any:
@@ -52,9 +70,7 @@ def execute(
             control = TaskControl(build_tasks(session.agenda, names or Names(), session, extra_setups))
             control.process(None)
             threads = min(session.stage.threads, len(control.tasks))
-            runner = MThreadRunner(
-                state_in_memory(), reporter or ZeroReporter(sys.stderr, {}), num_process=threads
-            )
+            runner = _Runner(state_in_memory(), reporter or ZeroReporter(sys.stderr, {}), num_process=threads)
             runner.run_all(control.task_dispatcher())
         finally:
             session.close()

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import socket
 
 import pytest
@@ -87,6 +88,20 @@ def test_cases_avoid_workers_that_cannot_judge_them(box, unstarted, other_packag
     (box.out / "go").touch()
     called = box.finish(process)
     assert (called.status, len(began_on(box, "a"))) == (0, 8), called.errors
+
+
+def test_a_worker_without_a_disk_leaves_its_case_unjudged_and_a_frozen_one_is_refused(box, unstarted):
+    box.cases(pay=command("true"))
+    unstarted.start_scheduler()
+    unstarted.start_workers("a")
+    unstarted.join(box)
+    shutil.rmtree(unstarted.machines["a"].temp)
+    called = box.run()
+    assert (called.status, called.verdicts) == (3, {"pay": "unjudged"})
+    assert f"could not judge the case: {unstarted.machines['a'].temp}" in called.errors
+    unstarted.processes["a"].send_signal(signal.SIGSTOP)
+    box.env |= IMPATIENT
+    assert box.run().refusal.endswith("gave no answer in 6 s. Restart the one that hangs.")
 
 
 def test_tls_comes_from_dasks_own_configuration(box, unstarted):

@@ -122,6 +122,16 @@ def test_an_interruption_keeps_verdicts_and_ends_commands(shop, number, status):
     assert not is_running(pid)
 
 
+def test_two_signals_at_once_are_not_lost(shop):
+    shop.cases(a=command("echo $$ > $OUT/pid; exec sleep 600"))
+    process = shop.start("doit", "eval")
+    (pid,) = wait_for(lambda: shop.lines("pid"))
+    # Stopped, it finds both waiting, and any of its threads may take them.
+    for number in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
+        process.send_signal(number)
+    assert (shop.finish(process).status in (130, 143), is_running(pid)) == (True, False)
+
+
 def test_a_broken_suite_is_refused(shop):
     shop.settings(jbos=1)
     assert shop.call("doit", "eval").refusal == shop.run().refusal
