@@ -39,7 +39,7 @@ def render(report: Report, project_root: Path, past: Iterable[Report]) -> str:
     tags = _tags(report, errors)
     regressions, failures = wording.failures(report)
     rest = [case for case in report.cases if case.verdict != "fail" or case.known]
-    rest.sort(key=lambda case: _TAGS.index(tags[case.id][0]))
+    rest.sort(key=lambda case: min(_TAGS.index(tag) for tag in tags[case.id] if tag != "fail"))
     share = EVIDENCE_LIMIT // max(report.scorecard.fail + len(errors), 1)
     embedder = Embedder(project_root)
     environment.filters.update(

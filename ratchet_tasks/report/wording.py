@@ -98,9 +98,11 @@ def invariant_tally(report: Report) -> str | None:
 
 
 def contributions(report: Report) -> list[tuple[str, str, str]]:
-    """Each contributor's id, its status, and the status in words."""
+    """Each contributor's id, its status, and the status in words. What never ran isn't shown as passing."""
     rows: list[tuple[str, str, str]] = []
     for contributor in report.contributors:
+        if contributor.id == "invariants" and not report.invariants_evaluated:
+            continue
         remark = f" ({len(contributor.failing)} failing)" if contributor.failing else ""
         if contributor.id == "regression" and report.diff.baseline_run_id is None:
             remark = " (no baseline)"
@@ -127,6 +129,12 @@ def partial(report: Report) -> str | None:
     return f"Shard {shard.index}/{shard.total}: partial, without invariants. See `ratchet eval merge`."
 
 
+def _narrowed(report: Report) -> str | None:
+    scope = report.scope
+    filtered = scope.cases or scope.tags or scope.ids is not None or scope.holdout is not None
+    return "Scope: narrowed to part of the suite" if filtered or scope.kind in ("change", "path") else None
+
+
 def spending(spent: Usage | None) -> str:
     spent = spent or Usage()
     tokens = {"in": spent.input_tokens, "out": spent.output_tokens}
@@ -141,6 +149,7 @@ def totals(report: Report) -> list[str]:
         invariant_tally(report),
         reused and f"Reused: {count(reused, 'verdict')} from earlier runs",
         report.usage and f"Models: {spending(report.usage)}",
+        _narrowed(report),
         partial(report),
     ]
     return [line for line in lines if line]
