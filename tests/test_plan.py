@@ -137,6 +137,7 @@ def test_an_explicit_rubric_wins(specs, keys, rubric):
 
 def test_a_model_needs_something_to_judge(specs):
     planned = plan.plan_case(case(then=[]), specs({"features/till#*": by_model()}), [], ALL)
+    assert (planned.case, planned.entry.key) == (case(then=[]), "features/till#*")
     assert (planned.binding, planned.binding_hash) == (None, None)
     assert planned.settled.error == (
         ".ratchet/evals/specs/till.yaml:2: invalid binding 'features/till#*': "
@@ -157,7 +158,11 @@ def test_a_model_needs_something_to_judge(specs):
         ("features/till#x*", ["features/till#pay", "features/till#void"]),
         ("features/tlil#*", ["features/till#pay", "features/till#void"]),
         ("features/stokc/*", ["features/stock/shelf#count"]),
+        ("features/stokc/*/*#*", ["features/stock/shelf#count"]),
+        ("features/stock#*", []),
+        ("features/stock/shelves#some-long-name*", ["features/stock/shelf#count"]),
         ("features/warehouse#*", []),
+        ("features/cart#*", []),
     ],
 )
 def test_which_unbound_cases_a_stray_binding_may_be_meant_for(specs, key, suspects):
@@ -166,6 +171,15 @@ def test_which_unbound_cases_a_stray_binding_may_be_meant_for(specs, key, suspec
     planned = [plan.plan_case(case(f"features/{n}"), loaded, ["*#parked"], ["regression"]) for n in names]
     stray = Entry(key, "till.yaml:9", None, None)
     assert plan.suspect_typos([stray], planned) == [Orphan(key, "till.yaml:9", suspects)]
+
+
+@pytest.mark.parametrize(
+    ("key", "found"), [("features/c#/a#x", 1), ("features/f#/b#pay", 1), ("features/c#x", 0)]
+)
+def test_a_file_name_may_hold_the_sign_that_starts_a_slug(specs, key, found):
+    planned = [plan.plan_case(case("features/c#/a#pay"), specs({}), [], ALL)]
+    (orphan,) = plan.suspect_typos([Entry(key, "till.yaml:9", None, None)], planned)
+    assert orphan.suspects == ["features/c#/a#pay"] * found
 
 
 @pytest.mark.parametrize("typed", ["0/2", "3/2", "1/0", "1", "1/2/3", "a/b", "1/10000"])
@@ -181,3 +195,45 @@ def test_shards_hold_every_case_once(specs):
     assert sorted(item.case.id for own, _ in parts for item in own) == [item.case.id for item in planned]
     assert [(len(own), shard.index, shard.total) for own, shard in parts] == [(4, 1, 3), (4, 2, 3), (4, 3, 3)]
     assert len({shard.suite_hash for _, shard in parts}) == 1
+
+
+def halves(specs, bindings, seconds, gate=ALL):
+    """The slugs of two shards, and their suite's hash."""
+    loaded = specs({f"features/till#{slug}": binding for slug, binding in bindings.items()})
+    planned = [plan.plan_case(case(f"features/till#{slug}"), loaded, [], gate) for slug in bindings]
+    known = {f"features/till#{slug}": value for slug, value in seconds.items()}
+    parts = [plan.take_shard(planned, typed, known) for typed in ("1/2", "2/2")]
+    return sorted("".join(item.case.id[-1] for item in own) for own, _ in parts), parts[0][1].suite_hash
+
+
+def own_setups(slugs):
+    return {slug: command("true", setup=f"make {slug}") for slug in slugs}
+
+
+def test_shards_are_balanced_by_the_baseline_s_durations(specs):
+    assert halves(specs, own_setups("abcd"), {"a": 30, "b": 10, "c": 10, "d": 10})[0] == ["a", "bcd"]
+
+
+def test_a_case_without_a_duration_counts_as_the_median(specs):
+    seconds = {"b": 10, "c": 10, "d": 10, "w": 30, "x": 30, "y": 30, "z": 900}
+    assert halves(specs, own_setups("abcd"), seconds)[0] == ["a", "bcd"]
+
+
+def test_cases_that_share_a_setup_share_a_shard(specs):
+    bindings = {slug: command("true", setup=setup) for slug, setup in zip("abcd", "xyyx", strict=True)}
+    assert halves(specs, bindings, {})[0] == ["ad", "bc"]
+
+
+def test_a_case_that_needs_no_judge_weighs_nothing(specs):
+    bindings = own_setups("ab") | {"c": by_model()}
+    shards, _ = halves(specs, bindings, {"a": 10, "b": 10, "c": 900}, ["deterministic"])
+    assert shards in (["a", "bc"], ["ac", "b"])
+
+
+def test_shards_of_another_suite_or_another_split_have_another_hash(specs):
+    hashes = {
+        halves(specs, own_setups("abc"), {"a": 30, "b": 1, "c": 1})[1],
+        halves(specs, own_setups("abc"), {"a": 1, "b": 1, "c": 30})[1],
+        halves(specs, own_setups("ab") | {"c": command("false")}, {"a": 30, "b": 1, "c": 1})[1],
+    }
+    assert len(hashes) == 3

@@ -1,5 +1,6 @@
 """`ratchet aggregate`."""
 
+import json
 import os
 from argparse import Namespace
 
@@ -8,6 +9,7 @@ from ratchet_tasks.store import documents
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB, read_limited
 from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.strict_json import without_repeats
 from ratchet_tasks.verdict import assessment
 from ratchet_tasks.verdict.assessment import Aggregate, Assessment, Finding
 
@@ -24,10 +26,7 @@ def aggregate(arguments: Namespace) -> int:
         if (real := os.path.realpath(file)) in seen:
             raise Refusal(f"{file} is given twice. Give each assessment once.")
         seen.add(real)
-    advice = "`ratchet schema assessment` prints the format."
-    inputs = [
-        documents.decode(read_limited(f, SIZE_LIMIT, f), Assessment, f, advice) for f in arguments.files
-    ]
+    inputs = [_read(file) for file in arguments.files]
     try:
         folded = _masked(assessment.aggregate(inputs, arguments.expect))
     except assessment.Malformed as error:
@@ -37,6 +36,16 @@ def aggregate(arguments: Namespace) -> int:
         return _EXIT_STATUS["inconclusive"]
     answer(arguments, folded, _describe(folded))
     return _EXIT_STATUS[folded.decision]
+
+
+def _read(file: str) -> Assessment:
+    data, advice = read_limited(file, SIZE_LIMIT, file), "`ratchet schema assessment` prints the format."
+    found = documents.decode(data, Assessment, file, advice)
+    try:
+        json.loads(data, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{file}: {error}. {advice}") from None
+    return found
 
 
 def _masked(folded: Aggregate) -> Aggregate:

@@ -5,6 +5,7 @@ import re
 from collections import Counter, deque
 from typing import Any
 
+from ratchet_tasks.system.strict_json import without_repeats
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.outcome import Clause
 
@@ -37,13 +38,6 @@ def read_reply(text: str, rubric: list[str]) -> list[Clause]:
     except _Unusable as problem:
         return [Clause(clause, False, f"The judge's reply {problem}.") for clause in rubric]
     return [_result(clause, answer) for clause, answer in zip(rubric, answers, strict=True)]
-
-
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """For `json`, which would let the later of two verdicts win silently."""
-    if len(entry := dict(pairs)) != len(pairs):
-        raise ValueError("a key is repeated")
-    return entry
 
 
 def _last_answer(text: str) -> list[dict[str, Any]]:

@@ -68,7 +68,7 @@ def make_agenda(project: Project, options: Options, *, needs_cases: bool = True)
     agenda.jobs = _jobs(options, suite.config)
     agenda.resumed = Runs(project).load(options.resume) if options.resume else None
 
-    reject_bad_includes(suite, agenda.includes)
+    suite.specs.reject(agenda.includes.fault)
     skips = None if options.include_skipped else suite.config.skip
     agenda.planned = [plan.plan_case(case, suite.specs, skips, gate) for case in cases]
     agenda.recipes = recipes_for(entry.binding for entry in suite.specs.entries.values() if entry.binding)
@@ -98,12 +98,6 @@ def resolve_policy(project: Project, options: Options) -> Policy:
         raise Refusal(f"--baseline-ref: git knows no commit '{options.baseline_ref}'. Fetch it first.")
     flags = (options.require_complete, options.frozen, options.allow_known_failures)
     return Policy(*flags, options.baseline_ref, commit)
-
-
-def reject_bad_includes(suite: Suite, includes: Includes) -> None:
-    for entry in suite.specs.entries.values():
-        if entry.binding and (fault := includes.fault(entry.binding)):
-            entry.reject(fault)
 
 
 def add_invariants(agenda: Agenda) -> None:

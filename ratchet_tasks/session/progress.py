@@ -1,15 +1,15 @@
 """Progress on stderr: one live line on a terminal, a plain line for each event in a pipe."""
 
-import os
 import threading
 import time
-from contextlib import suppress
 
 from ratchet_tasks.system.console import ERR, is_terminal, show
 from ratchet_tasks.system.text import duration, plain
 from ratchet_tasks.verdict.outcome import Outcome
 
 _CLEAR_LINE = "\r\x1b[K"
+# A line that wrapped could not be cleared, and only the terminal knows how wide each character is.
+_CLIP, _WRAP = "\x1b[?7l", "\x1b[?7h"
 _REDRAW_SECONDS = 0.1
 
 
@@ -51,14 +51,10 @@ class Progress:
 
     def _redraw(self) -> None:
         while not self._closed.wait(_REDRAW_SECONDS):
-            now, width = time.monotonic(), 80
-            with suppress(OSError):
-                width = os.get_terminal_size(ERR).columns or width
+            now = time.monotonic()
             running = ", ".join(f"{name} {now - since:.0f}s" for name, since in list(self._running.items()))
             failed = f", {self._failed} failed" if self._failed else ""
-            line = f"[{len(self._verdicts)}/{self._total}{failed}] {running}".encode(
-                "ascii", "replace"
-            ).decode()
+            line = plain(f"[{len(self._verdicts)}/{self._total}{failed}] {running}".replace("\n", " "))
             with self._lock:
                 if not self._closed.is_set():
-                    show(ERR, _CLEAR_LINE + plain(line)[: width - 1])
+                    show(ERR, f"{_CLEAR_LINE}{_CLIP}{line}{_WRAP}")

@@ -29,14 +29,21 @@ def report_files(options: Options) -> dict[str, Path]:
 
 def publish(report: Report, project: Project, options: Options) -> int:
     """Returns the exit status."""
-    for name, file in report_files(options).items():
+    _write_all(report, project, report_files(options))
+    show(OUT, documents.encode(report) if options.json else text.render(report, colour=wants_colour(OUT)))
+    return EXIT_STATUS[report.status]
+
+
+def _write_all(report: Report, project: Project, files: dict[str, Path]) -> None:
+    """A file that can't be written is an error of the run, so the others are written again to say so."""
+    for name, file in files.items():
         try:
             _write(file, _render(name, report, project).encode(errors="replace"))
         except OSError as error:
             report.errors.append(Problem(f"--{name}", f"The report can't be written: {describe(error)}."))
             report.status = "fail" if report.status == "fail" else "incomplete"
-    show(OUT, documents.encode(report) if options.json else text.render(report, colour=wants_colour(OUT)))
-    return EXIT_STATUS[report.status]
+            _write_all(report, project, {other: path for other, path in files.items() if other != name})
+            return
 
 
 def _render(name: str, report: Report, project: Project) -> str:

@@ -95,11 +95,18 @@ def promote(project: Project, typed: str, *, force: bool) -> Baseline:
         baseline = condense(run, previous)
         # A full disk stops this before either file moves, and a kill between the two renames leaves a
         # pointer to a run file that exists.
+        _remove_drafts(project)
         with replacing(project.root / CASES) as draft:
             draft.write(_a_case_a_line(baseline))
             draft.flush()
             write_atomic(project.root / POINTER, documents.encode(Pointer(run.run_id)))
     return baseline
+
+
+def _remove_drafts(project: Project) -> None:
+    """Those of a promotion that was killed, which git would offer to commit."""
+    for draft in project.evals.glob(f".{'[0-9a-f]' * 12}.tmp"):
+        draft.unlink()
 
 
 def _refuse_partial(run: Run) -> None:

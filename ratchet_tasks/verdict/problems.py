@@ -24,6 +24,9 @@ def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
         unbound = any(not c.binding_kind and not run.outcome(c.id).skip for c in run.cases)
         advice = " `ratchet eval bind` prints starter bindings." if unbound else ""
         problems.append(Problem("run", f"No case was judged, so nothing was checked.{advice}"))
+    elif _gate_is_idle(run):
+        message = "Nothing was checked: the gate judges no case, and there is no active invariant in it."
+        problems.append(Problem("run", message))
     if policy.require_complete:
         named = {problem.subject for problem in problems}
         problems += [
@@ -37,6 +40,13 @@ def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
 def _judged_nothing(run: Run) -> bool:
     expected = run.shard is None and run.judges_cases()
     return expected and not any(run.outcome(case.id).verdict in ("pass", "fail") for case in run.cases)
+
+
+def _gate_is_idle(run: Run) -> bool:
+    """`doit setup` has no gate, and claims to check nothing. A shard leaves that to the merged run."""
+    gate = run.invariant_gate
+    checks = run.judges_cases() or (gate is not None and bool(gate.outcomes or gate.load_error))
+    return bool(run.enabled()) and run.shard is None and not checks
 
 
 def _of_cases(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:

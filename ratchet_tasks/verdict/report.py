@@ -195,10 +195,6 @@ def _warnings(run: Run, reference: Reference, diff: Diff) -> list[str]:
         warnings.append(reference.message)
     if reference is None and run.policy and run.policy.baseline_ref:
         warnings.append(f"{run.policy.baseline_ref} has no baseline, so no regression can be found.")
-    evaluated = run.invariant_gate and run.invariant_gate.outcomes
-    # `doit setup` has no gate, and claims to check nothing.
-    if run.enabled() and not (run.judges_cases() or evaluated):
-        warnings.append("Nothing was checked: the gate judges no case, and no invariant was evaluated.")
     warnings += [
         f"Case '{case_id}' passed on its output, although its check exited {outcome.exit_code}."
         for case_id, outcome in run.verdicts.items()

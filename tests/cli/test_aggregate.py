@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -88,3 +89,8 @@ def test_secrets_are_masked(box):
     leaky = says("pass", finding("info", secret, secret), uncertainties=[secret], recommendation=secret)
     shown = fold(box, leaky).stdout
     assert (secret in shown, shown.count("***")) == (False, 4)
+
+
+def test_a_repeated_key_cannot_hide_a_blocker(box):
+    twice = json.dumps(says("fail", finding("blocking")))[:-1] + ', "decision": "pass", "findings": []}'
+    assert fold(box, twice).refusal.startswith("0.json: a key is repeated.")

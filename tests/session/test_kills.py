@@ -83,6 +83,7 @@ def test_a_killed_promotion_leaves_a_baseline_that_can_be_read(red):
     def check():
         assert red.report(green).json["diff"]["baselineRunId"] in (green, other)
         assert red.eval("baseline", green).status == 0
+        assert list(red.root.glob(".ratchet/evals/*.tmp")) == []
 
     kill_at_random_moments(red, ("ratchet", "eval", "baseline", other), 8, check)
 

@@ -4,9 +4,10 @@ from verdict.builders import baseline_of, case, full, ids, manual, run_of, unbou
 from ratchet_tasks.verdict.baseline import Unreadable
 from ratchet_tasks.verdict.outcome import Skip
 from ratchet_tasks.verdict.report import build_report
-from ratchet_tasks.verdict.run import Orphan, Policy, Problem, Shard
+from ratchet_tasks.verdict.run import InvariantGate, InvariantOutcome, Orphan, Policy, Problem, Shard
 
 GOOD = case("good")
+HOLDS = InvariantOutcome("count", "monotonic", "pass", "scenario-count", "it holds")
 FROZEN = Policy(frozen=True)
 APPROVE = "If that is intended, promote a run that has the change."
 NOTHING = "No case was judged, so nothing was checked."
@@ -97,6 +98,22 @@ GONE = (
     "It passed in the baseline and its scenario is gone, but its binding remains (till.yaml:4). "
     "Rename or remove the binding."
 )
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_error"),
+    [
+        ({"gate": ["regression"]}, True),
+        ({"gate": ["invariants"], "invariant_gate": InvariantGate([], [])}, True),
+        ({"gate": ["invariants"], "invariant_gate": InvariantGate([HOLDS], [])}, False),
+        ({"gate": ["invariants"], "invariant_gate": InvariantGate([], [], "torn")}, False),
+        ({"gate": ["invariants"], "shard": Shard(1, 2, "same")}, False),
+        ({"gate": []}, False),
+    ],
+)
+def test_a_gate_that_checks_nothing(keys, is_error):
+    idle = "Nothing was checked: the gate judges no case, and there is no active invariant in it."
+    assert errors(run_of(unbound("a"), **keys)) == [("run", idle)] * is_error
 
 
 def test_a_rename():

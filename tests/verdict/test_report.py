@@ -24,6 +24,7 @@ def test_the_scorecard_counts_a_missing_verdict_as_unjudged():
     run = run_of(*cases, case("lost"))
     del run.verdicts[full("lost")]
     assert score(run) == Scorecard(10, 4, 3, 1, 2, False)
+    assert build_report(run, None).cases[-1].reason == "The run holds no verdict for this case."
 
 
 @pytest.mark.parametrize(
@@ -95,9 +96,6 @@ def test_a_failure_is_known_only_by_the_flag_and_a_baseline(policy, reference):
     assert failing(run_of(case("a", "fail"), policy=policy), reference) == {"deterministic": ids("a")}
 
 
-NOTHING = "Nothing was checked: the gate judges no case, and no invariant was evaluated."
-
-
 @pytest.mark.parametrize(
     ("run", "reference", "warnings"),
     [
@@ -119,9 +117,6 @@ NOTHING = "Nothing was checked: the gate judges no case, and no invariant was ev
             None,
             ["main has no baseline, so no regression can be found."],
         ),
-        (run_of(unbound("a"), gate=["regression"]), None, [NOTHING]),
-        (run_of(unbound("a"), gate=["invariants"], invariant_gate=InvariantGate([], [])), None, [NOTHING]),
-        (run_of(unbound("a"), gate=["invariants"], invariant_gate=InvariantGate([HOLDS], [])), None, []),
     ],
 )
 def test_warnings(run, reference, warnings):

@@ -10,7 +10,7 @@ import msgspec
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.material import RULE, material
 from ratchet_tasks.judges.ollama.inputs import Input
-from ratchet_tasks.judges.reply import without_repeats
+from ratchet_tasks.system.strict_json import without_repeats
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.assessment import Assessment, Decision, Finding
 
