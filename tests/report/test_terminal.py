@@ -2,7 +2,6 @@ import os
 import pty
 import re
 import select
-import termios
 from contextlib import contextmanager
 
 import pytest
@@ -12,10 +11,9 @@ COLOURED = re.compile(r"\x1b\[([\d;]+)m(.*?)\x1b\[0m")
 
 
 @contextmanager
-def terminal(box, *arguments, columns=80):
+def terminal(box, *arguments):
     """Yields a function that reads the screen's bytes until they hold some text, or else to the end."""
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, columns))
     process = box.start("ratchet", "eval", *arguments, stdout=theirs, stderr=theirs)
     os.close(theirs)
     seen = bytearray()
@@ -67,12 +65,13 @@ def test_the_environment_turns_colour_off(box, stories, env, last):
         assert read().splitlines()[-1] == last.format(run["runId"])
 
 
-def test_progress_is_one_line_that_fits_and_is_wiped(box):
+def test_progress_is_one_line_that_never_wraps_and_is_wiped(box):
     box.cases(a=command("false"), waiting=command("until [ -e $OUT/go ]; do sleep 0.05; done"))
-    with terminal(box, "run", "-j", "1", columns=36) as read:
+    with terminal(box, "run", "-j", "1") as read:
         read("[1/2, 1 failed] features/till#wait")
         (box.out / "go").touch()
         *frames, report = read().split("\r\x1b[K")
-    assert max(map(len, frames)) == 35
+    unwrapped = re.compile(r"\x1b\[\?7l[^\x1b]*\x1b\[\?7h")
+    assert all(map(unwrapped.fullmatch, frames[1:]))
     assert "\n" not in "".join(frames)
     assert report.startswith("\x1b[1;31mFAIL features/till#a\x1b[0m\n")

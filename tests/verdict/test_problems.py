@@ -80,7 +80,7 @@ def test_an_interruption():
         (run_of(case("a", "skipped", None, skip=Skip("tag", "till"))), NOTHING),
         (run_of(case("a", "unjudged"), gate=["llm-judge"]), NOTHING),
         (run_of(case("a", "unjudged", "llm-judge"), gate=["deterministic"]), NOTHING),
-        (run_of(case("a", "unjudged"), gate=["invariants", "regression"]), None),
+        (run_of(case("a", "unjudged"), gate=["invariants"], invariant_gate=InvariantGate([HOLDS], [])), None),
         (run_of(unbound("a"), shard=Shard(1, 2, "h")), None),
         (run_of(unbound("a"), case("b", "fail")), None),
         (run_of(unbound("a"), case("b", reused_from="earlier")), None),
