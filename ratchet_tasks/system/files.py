@@ -75,7 +75,7 @@ def remove(path: bytes | Path) -> None:
         _remove_folder(path)
     except RecursionError:
         # A runaway command can nest folders deeper than Python can follow.
-        os.waitpid(os.posix_spawn("/bin/rm", ["rm", "-rf", "--", path], {}), 0)
+        os.waitpid(os.posix_spawn("/bin/rm", ("rm", "-rf", "--", path), {}), 0)
 
 
 def _remove_folder(path: bytes | Path) -> None:

@@ -38,7 +38,7 @@ class Secrets:
 
     def mask(self, text: str, start: int = 0) -> str:
         """The text from `start` on. What comes before only shows a secret that the cut goes through."""
-        pieces = []
+        pieces: list[str] = []
         for begin, end in sorted(self._places(text)):
             if end > start:
                 if begin >= start or not pieces:
