@@ -87,7 +87,7 @@ def test_a_regex_that_backtracks_without_end_fails_its_case(box):
 
 
 def test_stdout_too_large_for_a_regex_is_an_error(box):
-    box.cases(a=command("head -c 65M /dev/zero", "regex:x"))
+    box.cases(a=command("head -c 68000000 /dev/zero", "regex:x"))
     run = box.run()
     assert (run.status, run.verdicts) == (3, {"a": "unjudged"})
     assert "limit of 64 MiB for regex:" in run.errors
@@ -105,7 +105,7 @@ def test_evidence_has_no_colours_and_no_path_of_the_copy(box):
 
 
 def test_a_log_keeps_the_last_mebibyte(box):
-    box.cases(a=command("head -c 3M /dev/zero; printf end; echo warned >&2"))
+    box.cases(a=command("head -c 3145728 /dev/zero; printf end; echo warned >&2"))
     logs = {name: (box.root / path).read_bytes() for name, path in box.run().cases["a"]["logs"].items()}
     kept = b"[the start of 3145731 bytes is left out]\n" + bytes(2**20 - 3) + b"end"
     assert logs == {"stdout": kept, "stderr": b"warned\n"}

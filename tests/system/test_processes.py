@@ -123,7 +123,7 @@ def test_output_that_goes_through_tee_is_complete(runner):
 
 def test_output_is_not_held_in_memory(box):
     measure = "\nimport resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    script = "head -c 300M /dev/zero >&2"
+    script = "head -c 314572800 /dev/zero >&2"
     lines = box.call(sys.executable, "-c", DRIVER + measure, "subreaper", str(box.temp), script).stdout
     status, peak = lines.splitlines()
     assert status == "exit 0 []"

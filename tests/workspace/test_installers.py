@@ -54,7 +54,7 @@ def test_an_editable_pip_install(box):
 
 @pytest.fixture
 def node_project(box):
-    """It depends on a folder and on a tarball, whose program prints what both give."""
+    """A package with a program, as a folder and as a tarball. Call it with the one to depend on."""
     require(shutil.which("npm"), "npm")
     box.env["NPM_CONFIG_UPDATE_NOTIFIER"] = "false"
     package = box.root / "package"
