@@ -1,5 +1,6 @@
 """Running a session's graph on doit's threads."""
 
+import heapq
 import queue
 import sys
 import threading
@@ -41,6 +42,23 @@ class _WakefulQueue(queue.Queue[Any]):
                 return super().get(timeout=pause)
 
 
+class _InOrder:
+    """doit takes ready tasks as they come, so every setup would be on disk before the first case ran."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._ranks = {name: rank for rank, name in enumerate(names)}
+        self._heap: list[tuple[int, Any]] = []
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def append(self, node: Any) -> None:
+        heapq.heappush(self._heap, (self._ranks[node.task.name], node))
+
+    def popleft(self) -> Any:
+        return heapq.heappop(self._heap)[1]
+
+
 class _Runner(MThreadRunner):  # type: ignore[misc]
     Queue = _WakefulQueue
 
@@ -71,7 +89,9 @@ def execute(
             control.process(None)
             threads = min(session.stage.threads, len(control.tasks))
             runner = _Runner(state_in_memory(), reporter or ZeroReporter(sys.stderr, {}), num_process=threads)
-            runner.run_all(control.task_dispatcher())
+            dispatcher = control.task_dispatcher()
+            dispatcher.ready = _InOrder(list(control.tasks))
+            runner.run_all(dispatcher)
         finally:
             session.close()
             _running.remove(session)
