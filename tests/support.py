@@ -143,6 +143,11 @@ class Sandbox:
     def manifest(self, *invariants):
         self.write(".ratchet/evals/invariants.yaml", {"invariants": invariants})
 
+    def change_machine(self):
+        """From now on, ratchet sees another host name."""
+        other = "import os; real = os.uname(); os.uname = lambda: os.uname_result((real[0], 'b', *real[2:]))"
+        self.env["PYTHONPATH"] = str(self.write("site/sitecustomize.py", other).parent)
+
     def lines(self, name):
         """What commands wrote to $OUT/<name>."""
         file = self.out / name

@@ -62,14 +62,14 @@ def list_cases(arguments: Namespace) -> int:
 
 
 def _listed(item: Planned, mask: Callable[[str], str]) -> _Listed:
-    case = item.case
+    case = item.case.masked(mask)
     return _Listed(
         id=case.id,
-        feature=mask(case.feature),
-        scenario=mask(case.scenario),
+        feature=case.feature,
+        scenario=case.scenario,
         source=case.source,
         line=case.line,
-        steps=[Step(step.keyword, mask(step.text)) for step in case.steps],
+        steps=case.steps,
         tags=case.tags,
         binding=item.binding.kind if item.binding else "unbound",
         holdout=HOLDOUT_TAG in case.tags,

@@ -123,7 +123,9 @@ class _Joining:
             )
         members: list[Task] = []
         try:
-            members = overview.members(names)
+            # Emptying the cache needs no cases, and reading them takes long just after it was emptied.
+            only_cleans = command.get_name() == "clean" and self._call.arguments == [names.groups["setup"]]
+            members = [] if only_cleans else overview.members(names)
         except (Refusal, OSError) as fault:
             # A broken suite must not keep doit from the user's own tasks.
             if named or command.get_name() == "list":

@@ -71,8 +71,9 @@ class Bench:
     def judge(self, job: Job, overlay: Tree | None) -> Judgement:
         prepared = self._prepared[job.recipe.slot]
         judgement = self._judge_on(prepared, job, overlay)
-        if prepared.foreign and judgement.outcome.verdict == "fail":
-            judgement = self._judge_on(self._rebuilt(prepared, job), job, overlay)
+        if prepared.foreign and judgement.outcome.verdict == "fail" and not job.meant_to_fail:
+            return self._judge_on(self._rebuilt(prepared, job), job, overlay)
+        judgement.on_foreign_tree = prepared.foreign
         return judgement
 
     def ground(self, job: Job, overlay: Tree | None, prepared: Prepared | None = None) -> Ground:

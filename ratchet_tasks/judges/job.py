@@ -35,6 +35,7 @@ class Job(msgspec.Struct, frozen=True):
     seating: Seating | None = None
     feature_file: bytes | None = None
     earlier: list[Outcome] = []
+    meant_to_fail: bool = False
 
 
 class Judgement(msgspec.Struct):
@@ -43,6 +44,7 @@ class Judgement(msgspec.Struct):
     outcome: Outcome
     failed_setup: str | None = None
     setups: list[SetupRecord] = []
+    on_foreign_tree: bool = False
 
 
 @dataclass

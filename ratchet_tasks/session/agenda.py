@@ -22,7 +22,7 @@ from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.verdict.baseline import Baseline, Reference
 from ratchet_tasks.verdict.outcome import unjudged
-from ratchet_tasks.verdict.run import FORMAT_VERSION, CaseRecord, InvariantGate, Policy, Problem, Run, Step
+from ratchet_tasks.verdict.run import FORMAT_VERSION, CaseRecord, InvariantGate, Policy, Problem, Run
 from ratchet_tasks.workspace.includes import Includes
 from ratchet_tasks.workspace.recipe import Identity, Recipe, identity_of, recipes_for
 
@@ -127,13 +127,13 @@ def _durations(agenda: Agenda) -> dict[str, float]:
 def _enter_cases(run: Run, planned: list[Planned], secrets: Secrets) -> None:
     mask, waiting = secrets.mask, unjudged(NOT_REACHED)
     for item in planned:
-        case = item.case
+        case = item.case.masked(mask)
         record = CaseRecord(
             id=case.id,
-            feature=mask(case.feature),
-            scenario=mask(case.scenario),
+            feature=case.feature,
+            scenario=case.scenario,
             source=case.source,
-            steps=[Step(step.keyword, mask(step.text)) for step in case.steps],
+            steps=case.steps,
             binding_kind=item.binding.kind if item.binding else None,
             line=case.line,
             tags=case.tags,

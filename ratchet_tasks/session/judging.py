@@ -169,9 +169,9 @@ class Judging:
             self._agenda.run.setups += judgement.setups
             return judgement
 
-        if item.entry and (fault := self._probes.fault(item.entry, job, files, judge)):
-            return errored(fault), False
-        judgement = judge(job)
+        judgement = self._probes.judge(item.entry, job, files, judge) if item.entry else judge(job)
+        if isinstance(judgement, str):
+            return errored(judgement), False
         outcome, failed_setup = judgement.outcome, judgement.failed_setup
         if failed_setup and failed_setup in self._sound_setups:
             cause = outcome.clauses[0].evidence

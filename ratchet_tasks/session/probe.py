@@ -20,26 +20,43 @@ NO_SUCH_SCENARIO = "zqxnosuchscenariozqx"
 class Probes:
     def __init__(self) -> None:
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._in_doubt: set[str] = set()
         self.faults: dict[str, str | None] = {}
 
-    def fault(
+    def judge(
         self, entry: Entry, job: Job, files: Callable[[], Tree], judge: Callable[[Job], Judgement]
-    ) -> str | None:
-        """Why the binding is invalid. The first of its cases to ask runs the probe, and the rest wait."""
+    ) -> Judgement | str:
+        """The job's judgement, or why its binding is invalid."""
         if not (entry.is_pattern and isinstance(job.binding, Deterministic)):
-            return None
+            return judge(job)
+        # The first of the pattern's cases runs the probe, and the rest wait for it.
         with self._locks[entry.key]:
             if entry.key not in self.faults:
-                names_it = VARIABLE in Named(job.binding.check.run, files()).variables
-                passes = names_it and judge(_decoy(job)).outcome.verdict == "pass"
-                self.faults[entry.key] = _explain(entry) if passes else None
-            return self.faults[entry.key]
+                if VARIABLE in Named(job.binding.check.run, files()).variables:
+                    self._probe(entry, job, judge)
+                self.faults.setdefault(entry.key, None)
+        if fault := self.faults[entry.key]:
+            return fault
+        judgement = judge(job)
+        # The probe may have failed only because another machine's tree was broken, which is rebuilt now.
+        with self._locks[entry.key]:
+            if entry.key in self._in_doubt and not judgement.on_foreign_tree:
+                self._probe(entry, job, judge)
+        return self.faults[entry.key] or judgement
+
+    def _probe(self, entry: Entry, job: Job, judge: Callable[[Job], Judgement]) -> None:
+        found = judge(_decoy(job))
+        self._in_doubt.discard(entry.key)
+        if found.outcome.verdict == "pass":
+            self.faults[entry.key] = _explain(entry)
+        elif found.on_foreign_tree:
+            self._in_doubt.add(entry.key)
 
 
 def _decoy(job: Job) -> Job:
     case_id = f"{job.case.id.rpartition('#')[0]}#{NO_SUCH_SCENARIO}"
     case = replace(job.case, id=case_id, scenario=NO_SUCH_SCENARIO)
-    return replace(job, case=case, earlier=[], artifacts=job.artifacts.below("probe"))
+    return replace(job, case=case, earlier=[], meant_to_fail=True, artifacts=job.artifacts.below("probe"))
 
 
 def _explain(entry: Entry) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import msgspec
@@ -23,6 +23,15 @@ class Case(msgspec.Struct, array_like=True, frozen=True):
     then_clauses: list[str]
     gherkin: str
     scenario_hash: str
+
+    def masked(self, mask: Callable[[str], str]) -> "Case":
+        """Fit to store and to print. `gherkin` holds all of its words, so one look usually settles it."""
+        if mask(self.gherkin) == self.gherkin:
+            return self
+        steps = [Step(step.keyword, mask(step.text)) for step in self.steps]
+        return msgspec.structs.replace(
+            self, feature=mask(self.feature), scenario=mask(self.scenario), steps=steps
+        )
 
 
 def id_prefix(source: str) -> str:

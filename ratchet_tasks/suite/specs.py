@@ -63,7 +63,8 @@ class Specs:
                 self._patterns["" if "*" in file else file].append(_Ranked(len(entry.key), position, entry))
 
     def lookup(self, case_id: str) -> Entry | None:
-        return self.entries.get(case_id) or next(iter(self.patterns_for(case_id)), None)
+        exact = self.entries.get(case_id)
+        return exact if exact or not self._patterns else next(iter(self.patterns_for(case_id)), None)
 
     def patterns_for(self, case_id: str) -> list[Entry]:
         """The one that wins comes first: the longest, then the last."""

@@ -38,6 +38,8 @@ class Secrets:
 
     def mask(self, text: str, start: int = 0) -> str:
         """The text from `start` on. What comes before only shows a secret that the cut goes through."""
+        if not self._spellings and "://" not in text:
+            return text[start:]
         pieces: list[str] = []
         for begin, end in sorted(self._places(text)):
             if end > start:

@@ -44,3 +44,20 @@ def test_the_feature_file_can_be_handed_to_a_runner(box):
     box.spec({"features/till#*": command(run)})
     assert box.run().verdicts == {"pay": "pass", "refund": "pass"}
     assert (box.root / ".ratchet/features/till.feature").exists()
+
+
+def test_the_probe_does_not_rebuild_another_machines_tree(box):
+    box.spec({"features/till#*": command(ONLY_KNOWN, "ran 1", setup="touch built")})
+    box.run()
+    box.change_machine()
+    assert [setup["state"] for setup in box.run().json["setups"]] == ["reused"]
+
+
+def test_a_probe_that_failed_on_a_broken_tree_is_made_again(box):
+    (box.out / "machine").write_text("first")
+    check = f"cmp built $OUT/machine && {{ {ONLY_KNOWN}; }}"
+    box.spec({"features/till#*": command(check, setup="cp $OUT/machine built")})
+    box.run()
+    box.change_machine()
+    (box.out / "machine").write_text("second")
+    assert box.run().verdicts == {"pay": "unjudged", "refund": "unjudged"}

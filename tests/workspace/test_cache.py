@@ -67,8 +67,7 @@ def test_an_entry_from_another_machine_is_trusted_for_passes_only(box):
     box.cases(**dict.fromkeys("abc", command("cmp built $OUT/machine", setup=setup)))
     (box.out / "machine").write_text("first")
     box.run()
-    other = "import os; real = os.uname(); os.uname = lambda: os.uname_result((real[0], 'other', *real[2:]))"
-    box.env["PYTHONPATH"] = str(box.write("site/sitecustomize.py", other).parent)
+    box.change_machine()
     foreign = ("reused", "built on another machine")
     assert story(box.run()) == (0, [foreign])
     (box.out / "machine").write_text("second")
