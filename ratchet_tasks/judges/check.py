@@ -1,6 +1,6 @@
 """The deterministic judge: a command and a pass condition."""
 
-import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.process import Finished
+from ratchet_tasks.system.python import module_command
 from ratchet_tasks.system.text import duration
 from ratchet_tasks.verdict.outcome import Outcome, decided
 from ratchet_tasks.workspace.workshop import Workshop
@@ -21,7 +22,7 @@ from ratchet_tasks.workspace.workshop import Workshop
 REGEX_LIMIT = 64 * MIB
 _QUICK_SEARCH_SECONDS = 0.05
 # The least leaves time to start Python on a busy machine.
-_LEAST_SEARCH_MS, _MOST_SEARCH_MS = 3000, 30_000
+_LEAST_SEARCH_MS, _MOST_SEARCH_MS = 1500, 30_000
 
 
 class Checked(NamedTuple):
@@ -41,6 +42,7 @@ def judge_check(ground: Ground, check: Check) -> Outcome:
 
 
 def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str], timeout_ms: int) -> Checked:
+    deadline = time.monotonic() + timeout_ms / 1000
     done = shop.runner.run(check.run, folder, env, timeout_ms)
     kind, text = parse_condition(check.condition)
     if done.cut_short:
@@ -48,7 +50,8 @@ def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str],
     elif done.code and kind in ("exit", "exit-and-contains"):
         fault = "nonzero-exit"
     elif kind == "regex":
-        limit_ms = min(max(timeout_ms, _LEAST_SEARCH_MS), _MOST_SEARCH_MS)
+        left_ms = round((deadline - time.monotonic()) * 1000)
+        limit_ms = min(max(left_ms, _LEAST_SEARCH_MS), _MOST_SEARCH_MS)
         found = _search(text, done.stdout, shop, limit_ms)
         if found is None:
             message = f"The regex gave no answer within {duration(limit_ms)}. Simplify it."
@@ -72,13 +75,9 @@ def _search(pattern: str, stdout: Output, shop: Workshop, limit_ms: int) -> bool
     if stdout.size <= MIB:
         with suppress(TimeoutError, MemoryError):
             return compile_js(pattern).search(stdout.text(), timeout=_QUICK_SEARCH_SECONDS) is not None
-    done = shop.runner.run(
-        [sys.executable, "-P", "-m", "ratchet_tasks.judges.search"],
-        shop.scratch.folder,
-        shop.env | {"PYTHONPATH": ":".join(filter(None, sys.path))},
-        limit_ms,
-        stdin=b"%b\n%b" % (msgspec.json.encode(pattern), stdout.read()),
-    )
+    argv, env = module_command("ratchet_tasks.judges.search", shop.env)
+    question = b"%b\n%b" % (msgspec.json.encode(pattern), stdout.read())
+    done = shop.runner.run(argv, shop.scratch.folder, env, limit_ms, stdin=question)
     if done.overrun:
         return None
     if not done.ok:

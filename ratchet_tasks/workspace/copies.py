@@ -1,12 +1,20 @@
 """The pool of working copies. It holds about as many as there are workers."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakKeyDictionary
 
 from ratchet_tasks.workspace.scratch import Scratch
 from ratchet_tasks.workspace.tree import Tree
 from ratchet_tasks.workspace.working_copy import WorkingCopy
+
+_LARGE = 2000
+
+
+def _is_large(tree: Tree) -> bool:
+    return len(tree.nodes) >= _LARGE
 
 
 class Copies:
@@ -14,6 +22,7 @@ class Copies:
         self._scratch = scratch
         self._workers = workers
         self._idle: list[WorkingCopy] = []
+        self._own: WeakKeyDictionary[WorkingCopy, Tree] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     @contextmanager
@@ -36,13 +45,29 @@ class Copies:
 
     def fresh(self, tree: Tree, length: int | None = None) -> WorkingCopy:
         folder = self._scratch.new_copy_path(length or self._scratch.usual_path)
-        copy = WorkingCopy(folder, distrust_reads=self._scratch.hides_mapped_writes)
+        copy = self._new(folder, tree)
         try:
             copy.sync(tree)
         except BaseException:
             copy.discard()
             raise
         return copy
+
+    def _new(self, folder: str, tree: Tree) -> WorkingCopy:
+        """This process has one core's worth of time to give, so it looks after one large copy at most."""
+        distrust_reads = self._scratch.hides_mapped_writes
+        with self._lock:
+            own = (copy for copy, first in self._own.items() if _is_large(first) or _is_large(copy.tree))
+            if not (_is_large(tree) and any(os.path.exists(copy.yard) for copy in own)):
+                copy = WorkingCopy(folder, distrust_reads=distrust_reads)
+                self._own[copy] = tree
+                return copy
+        from ratchet_tasks.workspace.tended_copy import TendedCopy
+
+        return TendedCopy(folder, self._scratch.marker, distrust_reads=distrust_reads)
+
+    def close(self) -> None:
+        self._discard(self._idle)
 
     def give(self, copy: WorkingCopy) -> None:
         with self._lock:
@@ -55,8 +80,17 @@ class Copies:
             idle.discard()
 
     def drop(self, base: Tree) -> None:
-        while copy := self._take(base):
-            copy.discard()
+        self._discard(list(iter(lambda: self._take(base), None)))
+
+    def _discard(self, copies: list[WorkingCopy]) -> None:
+        tended = [threading.Thread(target=copy.discard) for copy in copies if copy not in self._own]
+        for thread in tended:
+            thread.start()
+        for copy in copies:
+            if copy in self._own:
+                copy.discard()
+        for thread in tended:
+            thread.join()
 
     def _take(self, base: Tree) -> WorkingCopy | None:
         with self._lock:

@@ -3,15 +3,18 @@
 import fcntl
 import os
 import stat
+import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
 from ratchet_tasks.system.files import MIB, remove
-from ratchet_tasks.workspace.inspector import Inspector
 from ratchet_tasks.workspace.pack import copy_range
-from ratchet_tasks.workspace.stamps import UNKNOWN, Stamp
 from ratchet_tasks.workspace.tree import Node, Tree, parent_of
 
+# Threads that each make thousands of short system calls spend their time handing over the interpreter.
+_ONE_AT_A_TIME = threading.Lock()
+_MANY = 32
+_UNKNOWN = (-1, -1)
 # Writing an entry costs about as much as writing this many bytes, and waiting for a tick as much as these.
 _ENTRY_COST, _TICK_COST = 64 * 1024, 2 * MIB
 _LONGEST_TICK_MS = 20
@@ -24,14 +27,14 @@ class WorkingCopy:
     """
 
     def __init__(self, folder: str, *, distrust_reads: bool = False) -> None:
-        self._inspector = Inspector(distrust_reads=distrust_reads)
+        self._distrust_reads = distrust_reads
         self.folder = folder
         self.yard = os.path.dirname(folder)
         self.tree = Tree.empty()
         self._root = os.fsencode(folder)
         self._paths = [self._root]
-        self._stamps = [UNKNOWN]
-        os.mkdir(self.yard, 0o700)
+        self._stamps = [_UNKNOWN]
+        os.makedirs(self.yard, 0o700, exist_ok=True)
         info = os.stat(self.yard)
         self._owner, self._yard_inode = (info.st_uid, info.st_gid), info.st_ino
 
@@ -40,12 +43,15 @@ class WorkingCopy:
         self._clear_yard()
         if tree is not self.tree:
             self._switch(tree)
-        self._forget_racy(_Repair(self, self._paths, self._stamps, self._owner).run(self.changed()))
+        changed = self.changed()
+        with _in_turn(len(changed)):
+            stamped = _Repair(self, self._paths, self._stamps, self._owner).run(changed)
+        self._forget_racy(stamped)
 
     def adopt(self, tree: Tree) -> None:
         """Take the files as they stand for those of `tree`, which was just read from them."""
         self.tree = Tree.empty()
-        self._stamps = [UNKNOWN]
+        self._stamps = [_UNKNOWN]
         self._switch(tree)
         for position, node in enumerate(tree.nodes):
             with suppress(OSError):
@@ -61,14 +67,26 @@ class WorkingCopy:
 
     def changed(self) -> list[int]:
         """The positions of the entries that may differ from the tree."""
-        return self._inspector.changed(self._paths, self._stamps)
+        lstat, positions, distrust_reads = os.lstat, [], self._distrust_reads
+        with _in_turn(len(self._stamps)):
+            for position, stamp in enumerate(self._stamps):
+                try:
+                    if stamp is not _UNKNOWN:
+                        info = lstat(self._paths[position])
+                        same = info.st_ctime_ns == stamp[1] and info.st_ino == stamp[0]
+                        if same and not (distrust_reads and _was_read(info)):
+                            continue
+                except OSError:
+                    pass
+                positions.append(position)
+        return positions
 
     def relative(self, text: str) -> str:
         """Paths in evidence, as they are from the copy's root: the copy is gone when they are read."""
         return text.replace(f"file://{self.folder}/", "").replace(f"{self.folder}/", "")
 
     def discard(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError), _in_turn(len(self._stamps)):
             remove(os.fsencode(self.yard))
 
     def _clear_yard(self) -> None:
@@ -85,7 +103,7 @@ class WorkingCopy:
         kept = {
             node: stamp for node, stamp in zip(self.tree.nodes, self._stamps, strict=True) if node.is_file
         }
-        self._stamps = [kept.get(node, UNKNOWN) for node in tree.nodes]
+        self._stamps = [kept.get(node, _UNKNOWN) for node in tree.nodes]
         self._paths = [b"%b/%b" % (self._root, node.path) if node.path else self._root for node in tree.nodes]
         self.tree = tree
 
@@ -100,12 +118,21 @@ class WorkingCopy:
             # Else a large file, always written just before the tick is read, is written for every case.
             time.sleep(0.001)
         for position in positions:
-            self._stamps[position] = UNKNOWN
+            self._stamps[position] = _UNKNOWN
+
+
+def _in_turn(entries: int) -> AbstractContextManager[object]:
+    return _ONE_AT_A_TIME if entries > _MANY else nullcontext()
+
+
+def _was_read(info: os.stat_result) -> bool:
+    """Each file is written with its access time equal to its mtime."""
+    return info.st_atime_ns != info.st_mtime_ns and stat.S_ISREG(info.st_mode)
 
 
 class _Repair:
     def __init__(
-        self, copy: WorkingCopy, paths: list[bytes], stamps: list[Stamp], owner: tuple[int, int]
+        self, copy: WorkingCopy, paths: list[bytes], stamps: list[tuple[int, int]], owner: tuple[int, int]
     ) -> None:
         self.tree, self.root = copy.tree, paths[0]
         self.paths, self.stamps, self.owner = paths, stamps, owner

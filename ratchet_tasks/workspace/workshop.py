@@ -45,6 +45,7 @@ class Workshop:
     def close(self) -> None:
         try:
             self.runner.close()
+            self.copies.close()
             self.hashes.save()
         finally:
             self.scratch.close()

@@ -71,7 +71,7 @@ def many_files(project):
         fill(project.fixtures / "app", files)
         shutil.rmtree(project.cache, ignore_errors=True)
         cold, warm = project.time(*RUN), project.time(*DOIT)
-        result = f"{cold.seconds / files * 1e6:.0f} µs a file, {_memory(cold)}"
+        result = f"{cold.cpu_seconds / files * 1e6:.0f} µs of CPU a file, {_memory(cold)}"
         row(
             f"4 cases, {files:,} files (cold; warm)", seconds(cold.seconds), seconds(warm.seconds), "", result
         )

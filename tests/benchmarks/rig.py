@@ -17,6 +17,7 @@ STEPS = "    Given a till with {n} items\n    When I pay\n    Then it prints a r
 class Timing(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 class Project:
@@ -50,8 +51,10 @@ class Project:
         return self
 
     def time(self, *argv, status=0, cwd=None):
-        """Wall time, and the peak memory of the largest process."""
+        """Wall time, the peak memory of the largest process, and the processor time of all."""
         with open(self.root.parent / "last.log", "w+") as log:
+            # What the last command left for the disk to do must not count against this one.
+            os.sync()
             started = time.perf_counter()
             child = subprocess.Popen(argv, cwd=cwd or self.root, env=self.env, stdout=log, stderr=log)
             _, raw_status, usage = os.wait4(child.pid, 0)
@@ -59,7 +62,11 @@ class Project:
             child.returncode = os.waitstatus_to_exitcode(raw_status)
             log.seek(0)
             assert child.returncode == status, f"{argv} exited {child.returncode}:\n{log.read()[-3000:]}"
-        return Timing(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+        return Timing(
+            seconds,
+            usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
+            usage.ru_utime + usage.ru_stime,
+        )
 
     def compare(self, *commands, rounds=5, before=None):
         """The median seconds of each command. They take turns, so that a busy moment hits all alike."""

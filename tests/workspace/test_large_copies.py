@@ -1,8 +1,9 @@
-"""A copy with thousands of entries is compared by a process of its own."""
+"""A copy with thousands of entries is tended by a process of its own, beside the first."""
 
 import os
 
 import psutil
+import pytest
 from support import command
 
 PRISTINE = 'test "$(cat many/* | wc -c)" -eq 5000 && test "$(ls | wc -l)" -eq 2 && ! grep y many/*'
@@ -10,16 +11,31 @@ DAMAGE = [
     "rm many/7",
     "cp -p many/8 old && echo y > many/8 && touch -r old many/8",
     "mv many gone && ln -s gone many",
-    "kill -9 $(pgrep -P $PPID -f 'stamps[.]py'); echo y > many/9",
+    "echo y > many/9",
     "true",
 ]
 
 
-def test_every_case_starts_pristine_and_no_helper_is_left(box):
+@pytest.fixture(autouse=True)
+def large_fixture(box):
     for number in range(2500):
         box.write(box.fixture / f"many/{number}", "x\n")
-    box.cases(**{f"c{n}": command(f"{PRISTINE} && {{ {harm}; }}") for n, harm in enumerate(DAMAGE)})
-    process = box.start("ratchet", "eval", "run", "--json", "-j1", start_new_session=True)
+
+
+def test_a_copy_whose_process_was_killed_is_replaced(box):
+    meet = "echo >> $OUT/here; until test $(wc -l < $OUT/here) -ge 2; do sleep 0.02; done"
+    kill = "pgrep -P $PPID -f 'tended_[c]opy' | tee -a $OUT/killed | xargs kill -9; echo y > many/9"
+    box.cases(
+        a=command(f"{meet}; {kill}"), b=command(f"{meet}; {kill}"), c=command(PRISTINE), d=command(PRISTINE)
+    )
+    ran = box.run("-j2")
+    assert (ran.status, list(box.temp.iterdir())) == (0, [])
+    assert box.lines("killed")
+
+
+def test_every_case_starts_pristine_and_no_helper_is_left(box):
+    box.cases(**{f"c{n}": command(f"{PRISTINE} && {{ {harm}; }}") for n, harm in enumerate(DAMAGE * 3)})
+    process = box.start("ratchet", "eval", "run", "--json", "-j3", start_new_session=True)
     assert set(box.finish(process).verdicts.values()) == {"pass"}
     assert [pid for pid in psutil.pids() if session_of(pid) == process.pid] == []
 
