@@ -11,18 +11,31 @@ from ratchet_tasks.verdict.outcome import Clause
 
 _MOST_CANDIDATES = 16
 _KEY = "(?:clause|evidence|verdict)"
-_ANSWER_KEY = re.compile(rf"""["'\u201c]{_KEY}\\?["'\u201d]\s*+:|\{{\s*+{_KEY}\s*+:""", re.IGNORECASE)
-# Inside a JSON string a quote is escaped, so evidence that quotes an array can't look like this.
-_ARRAY_START = re.compile(r'\[\s*+\{\s*+"')
-# Ways to take an answer back without a quoted key. Possessive, so that no run of blanks is read twice.
-_SECOND_THOUGHT = re.compile(
-    r"""
-      verdict [*`]*+ [ \t]*+ [:=] [ \t*`"']*+ (?:no|can.?t.tell) [ \t*`"'.\r]*+ (?:[,}\n]|\Z)
-    | \[ \s*+ \{ \s*+ " \w*+ "?+ \s*+ \Z   # cut off before its first key
-    | \n [ \t]*+ \[ \s*+ (?:\] | \{ | (?:"yes" \s*+ , \s*+)*+ "no" [^\[]*+) [\s`]*+ \Z   # a bare list
+# Repeats are possessive, and stop at the next opening sign, so that nothing is read twice.
+_ANSWER_KEY = re.compile(
+    rf"""
+    (?: (?:\{{|(?<![a-z]),) \s*+ \\?["'\u201c\u201d] {_KEY} \\?["'\u201d] | \{{ \s*+ {_KEY} ) \s*+ :
+    (?! \s*+ (?:\.\.\.|\u2026) )   # that only describes the format
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# Inside a JSON string a quote is escaped, so evidence that quotes an array can't look like this.
+_ARRAY_START = re.compile(r'\[\s*+\{\s*+"')
+_OTHER_VERDICT = re.compile(
+    r"""(?:verdict|pass|passed|result)["']?\s*+:\s*+false|verdict["']\s*+:\s*+["'](?!yes)\w""", re.IGNORECASE
+)
+_NO_AS_A_VALUE = re.compile(
+    r"""
+    (?: [\[(,:] \s*+ \\?["'\u201c] | [\[:=|] [^\w\n\[:=|]*+ | , [ ]*+ (?=no\]) )
+    (?: no | can(?:.?|no)t.tell | fail(?:ed)? ) [*`"'\u201d\\]*+
+    (?: [ \t]*+ (?:[,;)}\]|(\r\n\u2013\u2014]|-\s|\Z) | \. (?![ ]*+\|) )   # "No." heads a column of numbers
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Brackets in the middle of a sentence are prose, unless an object opens in them.
+_OFFERED = r"[:\n][ \t*`]*+\[\s*+"
+_OPENS_ARRAY = re.compile(rf"""\[\s*+\{{|{_OFFERED}(?:["'\[]|[\s`]*+\Z)""")
+_ENDS_EMPTY = re.compile(rf"{_OFFERED}\][\s`*.]*+\Z")
 _ARRAY_END = re.compile(r"\}\s*+\]")
 _NO_EVIDENCE = ("", "n/a", "none", "null", "<what you observed>")
 
@@ -45,7 +58,7 @@ def _last_answer(text: str) -> list[dict[str, Any]]:
     last_key = deque(_ANSWER_KEY.finditer(text), maxlen=1)
     if not last_key:
         raise _Unusable("holds no verdicts")
-    key_end, sound_until, follows_broken = last_key[0].end(), 0, False
+    key_end, sound_until, follows_broken, follows_dissent = last_key[0].end(), 0, False, False
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=without_repeats)
     for start in deque(_ARRAY_START.finditer(text, 0, key_end), maxlen=_MOST_CANDIDATES):
         try:
@@ -53,15 +66,29 @@ def _last_answer(text: str) -> list[dict[str, Any]]:
         except (ValueError, RecursionError):
             continue
         follows_broken |= bool(_ANSWER_KEY.search(text, sound_until, start.start()))
+        follows_dissent |= bool(_OTHER_VERDICT.search(text, sound_until, start.start()))
         if end < key_end:
             sound_until = max(sound_until, end)
             continue
         # A broken answer may quote a sound array, such as one that the judged program printed.
-        is_quoted = follows_broken and _ARRAY_END.search(text, end)
-        if is_quoted or _SECOND_THOUGHT.search(text, end) or not all(isinstance(e, dict) for e in entries):
+        rest = text[end:]
+        goes_on = follows_dissent or rest.count("}") > rest.count("{")
+        is_quoted = follows_broken and goes_on and _ARRAY_END.search(rest)
+        if is_quoted or _retracts(rest) or not all(isinstance(entry, dict) for entry in entries):
             break
         return list(entries)
     raise _Unusable("ends in an answer that is not a JSON array of verdicts")
+
+
+def _retracts(rest: str) -> bool:
+    """Whether what follows an answer gives another verdict than yes, or ends in an empty or open array."""
+    if any(sign.search(rest) for sign in (_NO_AS_A_VALUE, _OTHER_VERDICT, _ENDS_EMPTY)):
+        return True
+    ending = rest.rstrip()[-2:]
+    if ending.endswith(".") and ending != "..":
+        return False
+    starts = (found.start() for found in deque(_OPENS_ARRAY.finditer(rest), maxlen=_MOST_CANDIDATES))
+    return any(rest.count("[", start) > rest.count("]", start) for start in starts)
 
 
 def _match(entries: list[dict[str, Any]], rubric: list[str]) -> list[dict[str, Any] | None]:

@@ -7,6 +7,8 @@ from ratchet_tasks.report.wording import indented
 from ratchet_tasks.system.text import count, plain
 from ratchet_tasks.verdict.report import CaseReport, Report
 
+# The run id of single doit targets, which store no run.
+UNSTORED = "targets"
 _STYLES = {"bold": "1", "dim": "2", "fail": "1;31", "pass": "1;32", "incomplete": "1;33"}
 _MOST_LISTED = 20
 Line = tuple[str, str]
@@ -68,8 +70,10 @@ def _notes(report: Report) -> Iterator[Line]:
 
 
 def _summary(report: Report) -> Iterator[Line]:
-    yield "", wording.scorecard(report)
+    if report.cases:
+        yield "", wording.scorecard(report)
     for name, status, words in wording.contributions(report):
         yield "fail" if status == "fail" else "", f"  {name}: {words}"
     yield from (("", line) for line in wording.totals(report))
-    yield report.status, f"{wording.headline(report)}  {report.run_id}"
+    run_id = "" if report.run_id == UNSTORED else f"  {report.run_id}"
+    yield report.status, wording.headline(report) + run_id

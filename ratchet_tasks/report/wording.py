@@ -149,7 +149,7 @@ def totals(report: Report) -> list[str]:
         invariant_tally(report),
         reused and f"Reused: {count(reused, 'verdict')} from earlier runs",
         report.usage and f"Models: {spending(report.usage)}",
-        _narrowed(report),
+        _narrowed(report) if report.cases else None,
         partial(report),
     ]
     return [line for line in lines if line]

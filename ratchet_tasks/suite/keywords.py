@@ -36,6 +36,8 @@ class Keywords:
         dialect: Any = DIALECTS[language]
         self.language = language
         self.titles = [Keyword(role, word) for role in _TITLE_ROLES for word in dialect[role]]
+        # Where a language has several words for a scenario, its "Example" comes first.
+        self.example = dialect["scenario"][0] if len(dialect["scenario"]) > 1 else None
         steps = {word: Keyword(role, word) for role in _STEP_ROLES for word in dialect[role]}
         # One keyword can be the start of another.
         self.steps = sorted(steps.values(), key=lambda step: len(step.spelling), reverse=True)

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import GenericAlias
 from typing import Any, Generic, TypeVar
 
+import msgspec
+
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.memo import Memo
+from ratchet_tasks.system.secrets import Secrets
 
 V = TypeVar("V")
 _SPARE_ENTRIES = 2000
@@ -34,10 +37,19 @@ class Parsed(Generic[V]):
         self._asked += 1
         stamp = digest(_readers_digest() + data)
         entry = self._memo.get(name)
-        if entry is None or entry[0] != stamp:
-            entry = stamp, parse()
-            self._memo.put(name, entry)
-        return entry[1]
+        if entry is not None and entry[0] == stamp:
+            return entry[1]
+        value = parse()
+        # CI uploads the cache. An escape or a wrapped line can hide a secret in one form, but not the other.
+        if all(self._secrets.mask_bytes(form) == form for form in (data, msgspec.json.encode(value))):
+            self._memo.put(name, (stamp, value))
+        elif entry is not None:
+            self._memo.put(name, None)
+        return value
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(os.environ)
 
     def save(self) -> None:
         self._memo.save(most=self._asked + _SPARE_ENTRIES)

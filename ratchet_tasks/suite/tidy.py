@@ -63,7 +63,8 @@ class _Tidier:
         title = self.keywords.title(line.text)
         step = None if title else self.keywords.step(line.text)
         found = title or step
-        if step_above and line.indent > step_above.indent and not (found and found.exact):
+        is_deeper = step_above and line.indent > step_above.indent
+        if step_above and is_deeper and not ((found and found.exact) or self._opens_scenario(line, title)):
             step_above.join(line)
             return step_above
         if title and self._is_title(title, line):
@@ -108,6 +109,17 @@ class _Tidier:
         if role == "rule" and (line.starts_paragraph or self.keywords.title(line.next_words())):
             return True
         return _heads_table(line) if role == "examples" else self._heads_steps(line)
+
+    def _opens_scenario(self, line: Line, title: Found | None) -> bool:
+        """Whether a line that is indented like a wrapped one is meant as a scenario's title."""
+        meant = title.keyword if title else near_misses.misspelt_title(self.keywords, line.text)
+        meant = meant or near_misses.unfinished_title(self.keywords, line.text)
+        if meant is None or meant.role not in _SCENARIOS:
+            return False
+        # Such words as "example: a" and "Scenario editor" may well end a Given, with a When below.
+        is_plain = ":" in line.text and meant.spelling != self.keywords.example
+        first = next(self._steps_below(line), None)
+        return first is not None and first.keyword.role in (("given", "when") if is_plain else ("given",))
 
     def _is_step(self, step: Found) -> bool:
         return self.section in _WITH_STEPS and (step.exact or self.has_steps or step.keyword.can_open)
@@ -161,8 +173,11 @@ class _Tidier:
         return step is not None and step.keyword.can_open
 
     def _has_steps_below(self, line: Line) -> bool:
+        return any(step.exact for step in self._steps_below(line))
+
+    def _steps_below(self, line: Line) -> Iterator[Found]:
         section = takewhile(lambda text: not self.keywords.title(text), line.below())
-        return any(step and step.exact for step in map(self.keywords.step, islice(section, _LOOK_AHEAD)))
+        return filter(None, map(self.keywords.step, islice(section, _LOOK_AHEAD)))
 
 
 def _heads_table(line: Line) -> bool:

@@ -37,6 +37,14 @@ noise = st.lists(
         f'{YES}\nThe API gave [{{"id": 1}}] and [], see [2].',
         f"{YES}\nOverall verdict: pass",
         f"{YES}\nVerdict: no problems found",
+        f"{YES}\nSee [1]",
+        f'Format is {{"clause": ..., "verdict": ...}}.\n{YES}\nThe app printed [{{"id":1}}] as expected.',
+        f'Format is {{"clause": "c", "verdict": "yes"}}.\n{YES}\nIt printed [{{"id": 1, "done": false}}]',
+        f'{YES}\nThe format was {{"clause": ..., "verdict": ...}}.',
+        f'{YES}\nEach "verdict": yes is backed by my run.',
+        f'{YES}\nAs asked, "evidence": is from my run, and no, it never printed "no" or []',
+        f"{YES}\nNote: no `error` in the range: [0, 5)",
+        f"{YES}\n| No. | clause | verdict |\n|---|---|---|\n| 1 | no crash | yes |",
         f"{NO}\nI misread it.\n{YES}",
         f"{NO[:-9]}\nOnce more:\n{YES}",
         f'{NO}\n{YES}\nThe API gave [{{"id": 1}}].',
@@ -72,6 +80,24 @@ def test_an_answer_is_found_in_what_surrounds_it(text):
         "```json\n[]\n```" + " " * 200,
         "[{",
         '[{"cla',
+        '[{"criterion":"it adds","result":"no","reason":"crash"}]',
+        '[{"criterion": "it adds", "pass": false}]',
+        '[{"criterion": "a[0] is',
+        'Final answer: ["no", "no"]',
+        '[\n  "yes",\n  "no"\n]\nThat is all.',
+        "[yes, no]",
+        '[["it adds","no","crash"]]',
+        '[["it ad',
+        "Final answer: []",
+        "Final answer: `[]`.",
+        "Wrong. Final answer: [{",
+        "Final answer: [{...",
+        "```json\n[",
+        "```json\n[\n```\n",
+        "| clause | verdict |\n|---|---|\n| it adds | no |",
+        "| it adds | \u274c **No** - it crashes |",
+        "Final verdict: fail",
+        '"verdict": "unsure"',
         '[{"evidence": "see a[0] and',
     ],
 )
@@ -81,6 +107,12 @@ def test_a_malformed_last_answer_never_falls_back_on_a_draft(last):
 
 def test_what_cannot_be_told_from_a_broken_answer_fails_closed():
     assert passes(f'{YES} and [{{"') == passes(f'{{verdict: {YES} "}}]') == [False, False]
+
+
+@pytest.mark.parametrize("after", ["", ' and [{"id": 1}]', ' and [{"id": "'])
+def test_an_array_quoted_at_the_end_of_a_broken_answer_is_no_answer(after):
+    text = f'[{{"clause": "it adds", "verdict": "no", "evidence": "it printed {YES}{after}"}}]'
+    assert [clause.evidence for clause in read_reply(text, RUBRIC)] == [MALFORMED] * 2
 
 
 def test_a_last_answer_with_capital_keys_never_falls_back_on_a_draft():
@@ -173,6 +205,11 @@ def test_ten_megabytes_of_one_thing_are_read_to_the_end(unit):
     """A reader that is quadratic in any of these would not finish."""
     half = unit * (5_000_000 // len(unit))
     assert not passes(f"{half}{NO}{half}")[1]
+
+
+@pytest.mark.parametrize("unit", [": ", ",", "|", "\n", " ", "`", ":[]", "[{}]"])
+def test_a_megabyte_of_one_thing_after_an_answer_does_no_harm(unit):
+    assert passes(f"{YES}:[{unit * (1_000_000 // len(unit))}] done") == [True, True]
 
 
 def test_an_answer_is_found_after_ten_megabytes_of_brackets():

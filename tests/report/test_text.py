@@ -88,3 +88,12 @@ def test_the_printed_command_runs_that_case_alone(box):
     again = box.eval("run", "--changes").stdout.partition("Again: ")[2].partition("\n")[0]
     assert box.call(*shlex.split(again), "--json").verdicts == {"b": "fail"}
     assert len(box.lines("ran")) == 1
+
+
+@pytest.mark.parametrize("target", ["setup", "invariant:i"])
+def test_a_target_without_cases_shows_no_count_scope_or_run_id(box, target):
+    box.cases(a=command("true", setup="true"))
+    box.manifest({"id": "i", "kind": "deterministic", "active": True, "check": {"run": "true"}})
+    box.write("dodo.py", "from ratchet_tasks import DOIT_CONFIG, task_eval\n")
+    output = box.call("doit", target).stdout
+    assert ("0 cases" in output, "Scope:" in output, output.splitlines()[-1]) == (False, False, "PASS")

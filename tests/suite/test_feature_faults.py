@@ -84,6 +84,21 @@ def test_steps_outside_a_scenario_are_refused(body, start):
     assert message == f"{start} belongs to no scenario. Put a `Scenario:` line above it."
 
 
+@pytest.mark.parametrize(
+    ("typed", "below"),
+    [
+        ("Senario: b", "Given c"),
+        ("Senario: b", "When c"),
+        ("Senario: b", "In coins.\n    Given c"),
+        ("Scenario 2: b", "When c"),
+        ("Scenario b", "Given c"),
+    ],
+)
+def test_a_misspelt_title_is_refused_although_indented_like_a_wrapped_line(typed, below):
+    message = refusal(f"{OPENING}    Then a\n      {typed}\n    {below}\n")
+    assert message == f"4: '{typed}' is no keyword here. Did you mean 'Scenario:'?"
+
+
 def test_a_title_without_its_colon_is_refused_above_a_description_too():
     message = refusal("Feature: Till\n  Scenario Pays\n    In coins.\n    Then it prints\n")
     assert message == "2: 'Scenario Pays' is no keyword here. Did you mean 'Scenario:'?"

@@ -140,6 +140,17 @@ def test_a_wrapped_line_continues_its_step(rest):
     assert steps(text) == [f"Then it prints {rest.strip()}", "And it rests"]
 
 
+@pytest.mark.parametrize("rest", ["example: one", "Scenario editor", "scenario", "scenarios: a, b"])
+def test_a_wrapped_line_above_a_when_continues_its_step(rest):
+    assert steps(f"{OPENING}    Given a\n      {rest}\n    When b\n") == [f"Given a {rest}", "When b"]
+
+
+@pytest.mark.parametrize("title", ["scenario", "SCENARIO OUTLINE", "example"])
+def test_a_title_in_another_letter_case_is_one_at_any_indent(title):
+    cases = read(f"{OPENING}    Then a\n      {title}: Tips\n    Given b\n")
+    assert [(case.scenario, case.steps[0].text) for case in cases] == [("Pays", "a"), ("Tips", "b")]
+
+
 def test_an_indented_keyword_is_a_step_of_its_own():
     assert steps(OPENING + "    Given a\n      And b\n    Then c\n") == ["Given a", "And b", "Then c"]
 

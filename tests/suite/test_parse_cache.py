@@ -72,3 +72,15 @@ def test_a_cache_that_cannot_be_written_does_no_harm(warm):
 def test_the_cache_stays_out_of_git(warm):
     warm.commit()
     assert warm.git("ls-files", CACHE) == ""
+
+
+@pytest.mark.parametrize("text", ["tea-for-two", "postgres://till:tea-for-three@db/shop"])
+def test_a_file_with_a_secret_is_not_kept(box, text):
+    box.env["TILL_TOKEN"] = "tea-for-two"
+    box.feature(f"  Scenario: a\n    Then it prints {text}\n")
+    box.feature(scenario("harmless"), file="desk")
+    box.spec({"features/till#a": command(f"echo {text}")})
+    box.settings(agent={"command": f"judge {text}"})
+    assert list(box.eval("set", "--json").cases) == ["harmless", "a"]
+    kept = b"".join(file.read_bytes() for file in (box.root / CACHE).rglob("*") if file.is_file())
+    assert (b"harmless" in kept, b"tea-for" in kept) == (True, False)

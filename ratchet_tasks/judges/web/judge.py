@@ -44,12 +44,16 @@ class _Visit:
             done = None if problem else self._run_spec()
             died = server.code
         said = Finished(died or 0, server.stdout, server.stderr)
-        if done is None:
+        if died:
+            # A supervisor may signal every process at once, and that death is no verdict.
+            self._shop.cancel.check()
+        if died or problem:
             self._shop.blame_full_disk(said)
+        if done is None:
             _, _, output = said.summary().partition("\n")
             outcome = self._outcome(False, problem or "", f"\n{output}".rstrip())
         else:
-            outcome = self._read_result(done, f"\n\nThe server ended: {said.summary()}" if died else "")
+            outcome = self._read_result(done, f"\n\n`start` failed: {said.summary()}" if died else "")
         streams = {"stdout": done.stdout, "stderr": done.stderr} if done else {}
         streams |= {"server-stdout": server.stdout, "server-stderr": server.stderr}
         outcome.logs = self._job.artifacts.keep_logs(streams)
@@ -66,12 +70,12 @@ class _Visit:
         env = self._env | playwright.variables(self._report, self._shop.scratch.folder)
         return self._shop.runner.run(command, self._copy.folder, env, self._job.timeout_ms)
 
-    def _read_result(self, done: Finished, of_server: str) -> Outcome:
+    def _read_result(self, done: Finished, start_failure: str) -> Outcome:
         if not done.ok:
             self._shop.blame_full_disk(done)
         result = playwright.read_result(self._report, self._spec, done)
-        outcome = self._outcome(result.passed, result.evidence, "" if result.passed else of_server)
-        if result.flaky:
+        outcome = self._outcome(result.passed and not start_failure, result.evidence, start_failure)
+        if result.flaky and not start_failure:
             outcome.flaky, outcome.error = True, "Flaky: a test passed only when Playwright retried it."
         for name in ("trace", "screenshot"):
             if source := result.attachments.get(name):

@@ -36,10 +36,11 @@ class Probe:
         limit, last = self._readiness.timeout_ms, None
         deadline = time.monotonic() + limit / 1000
         while (left := deadline - time.monotonic()) > 0:
-            if (answer := self._ask(left)) is None:
-                return None
+            answer = self._ask(left)
             if server.code:
                 return f"`start` failed: {Finished(server.code, server.stdout, server.stderr).status}"
+            if answer is None:
+                return None
             # A probe that the deadline cut short says less than the one before it.
             last = answer if last is None or time.monotonic() < deadline else last
             self._shop.cancel.sleep(_POLL_SECONDS)

@@ -15,6 +15,12 @@ WARMING = """
       .listen(process.env.RATCHET_PORT, "127.0.0.1");"""
 WARM = 'test("past the errors", async ({ request }) => expect((await request.get("/")).status()).toBe(200));'
 
+FAILS = "echo $$ > pid; echo boom; exit 3"
+START_HAS_ENDED = "until [ -s pid ] && ! ps -o stat= -p $(cat pid) | grep -qv Z; do sleep 0.05; done"
+OUTLIVES = f"""
+    import {{ execSync }} from "node:child_process";
+    test("outlives start", () => {{ execSync("touch go; {START_HAS_ENDED}"); }});"""
+
 
 @pytest.fixture(scope="module")
 def judged(open_shop):
@@ -40,6 +46,11 @@ def judged(open_shop):
             warming=shop.web(shop.e2e("warm", WARM), start="node warming.js"),
             hanging=by_command("sleep 600", 300),
             dies=shop.web(start="echo no database >&2; exit 3", within=600_000),
+            ready=by_command(START_HAS_ENDED, start=FAILS),
+            late=shop.web(
+                shop.e2e("outlives", OUTLIVES),
+                start=f"{serve} > log & until [ -e go ]; do sleep 0.05; done; {FAILS}",
+            ),
             stale=shop.web(port=stale.server_port, start="echo stale >> $OUT/started"),
             silent=shop.web(port=silent.getsockname()[1], start="echo silent >> $OUT/started"),
         )
@@ -68,6 +79,14 @@ def test_the_limit_bounds_a_probe_that_hangs(judged):
 
 def test_a_start_that_fails_ends_the_case_at_once_with_its_output(judged):
     assert failure(judged, "dies") == "`start` failed: exit 3\nstderr:\nno database"
+
+
+def test_a_start_that_fails_is_not_saved_by_readiness(judged):
+    assert failure(judged, "ready") == "`start` failed: exit 3\nstdout:\nboom"
+
+
+def test_a_start_that_fails_is_not_saved_by_a_passing_spec(judged):
+    assert failure(judged, "late") == "1 test passed\n\n`start` failed: exit 3\nstdout:\nboom"
 
 
 @pytest.mark.parametrize("slug", ["stale", "silent"])

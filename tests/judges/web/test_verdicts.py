@@ -147,7 +147,7 @@ def test_a_missing_browser_is_an_error(judged):
 
 def test_a_server_that_dies_under_the_spec_is_named_in_the_evidence(case):
     verdict, evidence = case("crash")
-    assert verdict == "fail" and evidence.endswith("The server ended: exit 7\nstderr:\nout of tea")
+    assert verdict == "fail" and evidence.endswith("`start` failed: exit 7\nstderr:\nout of tea")
 
 
 def test_web_cases_gate_through_deterministic(judged):
