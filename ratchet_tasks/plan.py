@@ -116,11 +116,18 @@ def suspect_typos(orphans: list[Entry], planned: list[Planned]) -> list[Orphan]:
             file, _, slug = item.case.id.rpartition("#")
             by_file[file].append(item.case.id)
             by_slug[slug].append(item.case.id)
+    by_pattern = [item.case.id for item in planned if item.entry and item.entry.is_pattern]
     found = []
     for entry in orphans:
         file, _, slug = entry.key.rpartition("#") if "#" in entry.key else (entry.key, "", "")
         suspects = [*by_file.get(file, ()), *by_slug.get(slug, ())]
-        if entry.is_pattern and not suspects:
+        if not entry.is_pattern:
+            # A pattern takes the case that a misspelt id was meant for, and judges it by another check.
+            neighbours = {
+                i: i.rpartition("#") for i in by_pattern if i.startswith(f"{file}#") or i.endswith(f"#{slug}")
+            }
+            suspects += [i for i, (_, _, own) in neighbours.items() if nearest(slug, [own], cutoff=0.75)]
+        elif not suspects:
             # A pattern has no slug to give a misspelt file away.
             stem, whole_name, _ = entry.key.partition("*")[0].partition("#")
             starts = {name: name if whole_name else name[: len(stem)] for name in by_file}

@@ -85,7 +85,7 @@ class Cluster:
 
     def _archive(self, tree: Tree) -> str:
         pack, archive = self._shop.scratch.new_file_path(), self._shop.scratch.new_file_path()
-        frozen, _ = freeze(tree, pack)
+        frozen, _ = freeze(tree, pack, root=tree.root)
         with open(archive, "xb") as file:
             write_archive(frozen, pack, None, file)
         os.unlink(pack)

@@ -11,4 +11,9 @@ def evaluate(invariant: Command, context: Context) -> Finding:
         check, shop, str(context.project.root), marked(shop.user_env, invariant), context.timeout_ms
     )
     context.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
-    return Finding("pass" if passed else "fail", f"check: {check.condition}", evidence)
+    return Finding(
+        "pass" if passed else "fail",
+        f"check: {check.condition}",
+        evidence,
+        exit_code=done.code if passed else None,
+    )

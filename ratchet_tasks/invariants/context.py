@@ -33,6 +33,7 @@ class Finding(NamedTuple):
     measure: str
     evidence: str
     mutants: tuple[Mutant, ...] = ()
+    exit_code: int | None = None
 
 
 def marked(env: dict[str, str], invariant: Invariant) -> dict[str, str]:

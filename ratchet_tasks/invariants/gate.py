@@ -19,7 +19,13 @@ def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
     mask = Secrets(os.environ).mask
     measure, evidence = mask(plain(found.measure)), mask(plain(found.evidence))
     return InvariantOutcome(
-        invariant.id, invariant.kind, found.status, measure, evidence, list(found.mutants)
+        invariant.id,
+        invariant.kind,
+        found.status,
+        measure,
+        evidence,
+        list(found.mutants),
+        found.exit_code or None,
     )
 
 

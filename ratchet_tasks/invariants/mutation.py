@@ -73,7 +73,7 @@ class _Experiment:
         prompt = project_copy.relocate(prompt, shop, ".")
 
         def attempt(_: int) -> list[Edit]:
-            with shop.copies.lend(self._tree, same_length=False) as copy:
+            with shop.copies.lend(self._tree) as copy:
                 agent, env = self._agent, project_copy.environment(self._env, shop, copy)
                 if agent.command:
                     agent = replace(agent, command=project_copy.relocate(agent.command, shop, copy.folder))
@@ -87,7 +87,7 @@ class _Experiment:
 
     def _test(self, edits: list[Edit]) -> Finished:
         """In a pristine copy with only these edits, so that the diff is the whole mutant."""
-        with self._shop.copies.lend(self._tree, same_length=False) as copy:
+        with self._shop.copies.lend(self._tree) as copy:
             seeding.apply(edits, copy.folder)
             command = project_copy.relocate(self._invariant.test, self._shop, copy.folder)
             env = project_copy.environment(self._env, self._shop, copy)

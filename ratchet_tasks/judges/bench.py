@@ -53,6 +53,7 @@ class Bench:
         for prepared in self._prepared.values():
             if prepared.holder:
                 prepared.holder.close()
+        self.setups.drop_those_served()
         self.shop.close()
 
     def new_records(self) -> list[SetupRecord]:

@@ -6,9 +6,8 @@ from ratchet_tasks.report import wording
 from ratchet_tasks.report.wording import indented
 from ratchet_tasks.system.text import count, plain
 from ratchet_tasks.verdict.report import CaseReport, Report
+from ratchet_tasks.verdict.run import UNSTORED
 
-# The run id of single doit targets, which store no run.
-UNSTORED = "targets"
 _STYLES = {"bold": "1", "dim": "2", "fail": "1;31", "pass": "1;32", "incomplete": "1;33"}
 _MOST_LISTED = 20
 Line = tuple[str, str]

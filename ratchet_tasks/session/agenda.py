@@ -21,12 +21,10 @@ from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.verdict.baseline import Baseline, Reference
-from ratchet_tasks.verdict.outcome import unjudged
+from ratchet_tasks.verdict.outcome import NOT_REACHED, unjudged
 from ratchet_tasks.verdict.run import FORMAT_VERSION, CaseRecord, InvariantGate, Policy, Problem, Run
 from ratchet_tasks.workspace.includes import Includes
 from ratchet_tasks.workspace.recipe import Identity, Recipe, identity_of, recipes_for
-
-NOT_REACHED = "Not judged: the run was interrupted first."
 
 
 @dataclass

@@ -11,6 +11,7 @@ from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.merge import merge
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.run import Policy, Run
@@ -33,6 +34,10 @@ class Shards:
         add_invariants(self.agenda)
         if run.manifest_hash != judged_under:
             raise Refusal(f"{files[0]} was judged beside other invariants than those here. Use one checkout.")
+        if differing := _differing_cases(self.agenda.suite, run):
+            raise Refusal(
+                f"The shards were judged on another suite than this one, which differs in {some(differing)}."
+            )
 
     def bring_artifacts(self, merged: Run) -> None:
         """Each shard's artifacts lie beside its file, in a folder named after its run."""
@@ -54,6 +59,18 @@ class Shards:
                 merged.verdicts[case_id] = rehome(rehome(outcome, old, new), shard.run_id, merged.run_id)
             for setup in shard.setups:
                 setup.logs = {name: path.replace(old, new) for name, path in setup.logs.items()}
+
+
+def _differing_cases(suite: Suite, run: Run) -> list[str]:
+    """A skipped case, or one with an invalid binding, has no binding to compare."""
+    here, judged = {case.id: case for case in suite.cases(run.scope)}, {case.id: case for case in run.cases}
+    differing = set(here) ^ set(judged)
+    for case_id in here.keys() & judged.keys():
+        case, entry = judged[case_id], suite.specs.lookup(case_id)
+        rebound = case.binding_hash and case.binding_hash != (entry and entry.binding_hash)
+        if rebound or case.scenario_hash != here[case_id].scenario_hash:
+            differing.add(case_id)
+    return sorted(differing)
 
 
 def _has_files(outcome: Outcome) -> bool:

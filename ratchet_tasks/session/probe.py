@@ -54,9 +54,12 @@ class Probes:
 
 
 def _decoy(job: Job) -> Job:
+    """Alone, since a collision with another case would look like the failure that it hopes for."""
     case_id = f"{job.case.id.rpartition('#')[0]}#{NO_SUCH_SCENARIO}"
     case = replace(job.case, id=case_id, scenario=NO_SUCH_SCENARIO)
-    return replace(job, case=case, earlier=[], meant_to_fail=True, artifacts=job.artifacts.below("probe"))
+    return replace(
+        job, case=case, earlier=[], meant_to_fail=True, alone=True, artifacts=job.artifacts.below("probe")
+    )
 
 
 def _explain(entry: Entry) -> str:

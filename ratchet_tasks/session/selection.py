@@ -6,6 +6,7 @@ from ratchet_tasks.flags import Options
 from ratchet_tasks.suite.features import change_scope, path_scope
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.verdict.outcome import NOT_REACHED
 from ratchet_tasks.verdict.scope import Scope
 
 
@@ -35,6 +36,7 @@ def _failed_ids(project: Project) -> list[str]:
 
     report = report_of(project, "latest")
     troubled = {error.subject for error in report.errors}
+    troubled |= {case.id for case in report.cases if case.reason == NOT_REACHED}
     ids = [case.id for case in report.cases if case.verdict == "fail" or case.id in troubled]
     if not ids:
         raise Refusal(f"--failed: no case failed or had an error in the latest run, {report.run_id}.")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ratchet_tasks.session.agenda import NOT_REACHED, Agenda
+from ratchet_tasks.session.agenda import Agenda
 from ratchet_tasks.session.judging import Judging, explain
 from ratchet_tasks.session.progress import Progress
 from ratchet_tasks.session.publish import publish, report_files
@@ -18,11 +18,9 @@ from ratchet_tasks.system import git
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Cancelled
 from ratchet_tasks.system.files import make_ignored_folder, remove
+from ratchet_tasks.verdict.outcome import NOT_REACHED
 from ratchet_tasks.verdict.report import build_report
-from ratchet_tasks.verdict.run import InvariantOutcome, Problem, Run
-
-# Single doit targets store no run. Their logs stay in this folder of runs/ until the next ones come.
-UNSTORED = "targets"
+from ratchet_tasks.verdict.run import UNSTORED, InvariantOutcome, Problem, Run
 
 
 class Session:

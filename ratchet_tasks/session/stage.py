@@ -73,7 +73,9 @@ class Stage:
         self._stack.callback(bench.setups.cache.tidy, {recipe.slot for recipe in agenda.recipes.values()})
         self._stack.callback(bench.close)
         bindings = [item.binding for item in self._open if item.binding]
-        takes_turns = any(binding.exclusive for binding in bindings)
+        takes_turns = any(binding.exclusive for binding in bindings) or any(
+            item.entry and item.entry.is_pattern for item in self._open
+        )
         shop.turn_file = f"{shop.scratch.folder}/turn" if takes_turns else None
         sources = Sources(agenda.project, agenda.includes, bindings, shop)
         if self._connection is None:

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 
 MASK = "***"
 SHORTEST_SECRET = 8
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|_KEY$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE|APIKEY|_(KEY|PASS|PAT)$|SQL_PWD$", re.IGNORECASE
+)
 # A registry's access token, as the password of its URL, runs to thousands of characters.
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,256}:([^\s/?#\"]{1,8000})@")
 _LONGEST_URL_MATCH = 8300
@@ -25,15 +27,14 @@ def _spellings(value: str) -> set[str]:
 
 
 class Secrets:
-    """`variables` gives, for each secret, a variable that holds it."""
+    """`variables` gives, for each spelling of a secret, a variable that holds it."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         found = {m[1]: name for name, value in environment.items() for m in _URL_PASSWORD.finditer(value)}
         found |= {value.strip(): name for name, value in environment.items() if _SECRET_NAME.search(name)}
         found = {value: name for value, name in found.items() if len(value) >= SHORTEST_SECRET}
-        self.variables = {os.fsencode(value): name for value, name in found.items()}
-        self.values = list(self.variables)
-        self._spellings = {spelling for value in found for spelling in _spellings(value)}
+        self._spellings = {spelling: name for value, name in found.items() for spelling in _spellings(value)}
+        self.variables = {os.fsencode(spelling): name for spelling, name in self._spellings.items()}
         self.longest = max([_LONGEST_URL_MATCH, *(len(os.fsencode(s)) for s in self._spellings)])
 
     def mask(self, text: str, start: int = 0) -> str:

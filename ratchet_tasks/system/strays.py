@@ -27,6 +27,7 @@ class Owner:
         self.folder = folder
         self.in_copy = in_copy
         self.pid: int | None = None
+        self.has_exited = False
 
 
 class Strays:
@@ -56,7 +57,8 @@ class Strays:
 
     def left_by(self, owner: Owner) -> bool:
         self.reap()
-        return any(owner in suspects and _is_running(pid) for pid, suspects in self._trace().items())
+        traced, owner.has_exited = self._trace(), True
+        return any(owner in suspects and _is_running(pid) for pid, suspects in traced.items())
 
     def end(self, owner: Owner, hurry: Callable[[], bool]) -> None:
         """End every process that no command still at work can have started."""
@@ -126,7 +128,8 @@ class Strays:
             inside = frozenset(o for o in self._active if o.in_copy and folder.startswith(f"{o.folder}/"))
             if inside and process.terminal() is None:
                 return inside
-        return frozenset(self._active) if self._adopting else None
+        at_work = frozenset(owner for owner in self._active if not owner.has_exited)
+        return (at_work or frozenset(self._active)) if self._adopting else None
 
 
 STRAYS = Strays()

@@ -31,6 +31,7 @@ class Baseline(Shape):
     cases: list[BaselineCase]
     config_hash: str | None = None
     manifest_hash: str | None = None
+    clean_invariants: list[str] = []
 
 
 class Unreadable(Shape):
@@ -47,7 +48,9 @@ def condense(run: Run, previous: Baseline | None = None) -> Baseline:
     earlier = {case.id: case.seconds for case in previous.cases} if previous else {}
     cases = [_condense_case(case, run, earlier.get(case.id)) for case in run.cases]
     cases.sort(key=lambda case: case.id)
-    return Baseline(FORMAT_VERSION, run.run_id, cases, run.config_hash, run.manifest_hash)
+    commands = (item for item in run.invariant_outcomes() if item.kind == "deterministic")
+    clean = sorted(item.id for item in commands if item.status == "pass" and not item.exit_code)
+    return Baseline(FORMAT_VERSION, run.run_id, cases, run.config_hash, run.manifest_hash, clean)
 
 
 def in_scope(baseline: Baseline, run: Run) -> list[BaselineCase]:

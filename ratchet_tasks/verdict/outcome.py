@@ -7,6 +7,7 @@ import msgspec
 from ratchet_tasks.verdict.assessment import Aggregate
 from ratchet_tasks.verdict.shape import Shape
 
+NOT_REACHED = "Not judged: the run was interrupted first."
 Verdict = Literal["pass", "fail", "unjudged", "skipped"]
 
 

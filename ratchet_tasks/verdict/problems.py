@@ -16,6 +16,11 @@ def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
     problems = [*run.errors, *_of_cases(run, before), *_of_orphans(run, before, diff)]
     if isinstance(reference, Unreadable) and ("regression" in run.enabled() or policy.frozen):
         problems.append(Problem("baseline", reference.message))
+    if isinstance(reference, Baseline):
+        once_clean = (item for item in run.invariant_outcomes() if item.id in reference.clean_invariants)
+        problems += [
+            _exits_now(f"invariant:{item.id}", item.exit_code) for item in once_clean if item.exit_code
+        ]
     if policy.frozen:
         problems += _of_frozen(run, reference, before, diff)
     if run.interrupted:
@@ -59,8 +64,13 @@ def _of_cases(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
         elif outcome.verdict == "unjudged" and case.binding_kind is None and _was_checked(old):
             yield Problem(case.id, "It was bound and passed in the baseline, and has no binding now.")
         elif outcome.verdict == "pass" and outcome.exit_code and old.exit_code == 0:
-            message = f"Its pass condition holds, but it exits {outcome.exit_code}; in the baseline, 0."
-            yield Problem(case.id, f"{message} {_APPROVE}")
+            yield _exits_now(case.id, outcome.exit_code)
+
+
+def _exits_now(subject: str, exit_code: int) -> Problem:
+    return Problem(
+        subject, f"Its pass condition holds, but it exits {exit_code}; in the baseline, 0. {_APPROVE}"
+    )
 
 
 def _was_checked(old: BaselineCase | None) -> bool:
@@ -72,7 +82,7 @@ def _of_orphans(run: Run, before: dict[str, BaselineCase], diff: Diff) -> Iterat
     for orphan in run.orphans:
         outcomes = {case_id: run.verdicts.get(case_id) for case_id in orphan.suspects}
         unbound = [case_id for case_id, outcome in outcomes.items() if outcome and outcome.source != "manual"]
-        hint = f" Unbound nearby: {some(unbound, 3)}." if unbound else ""
+        hint = f" It may be meant for: {some(unbound, 3)}." if unbound else ""
         if orphan.id in retired and _was_checked(before.get(orphan.id)):
             message = "It passed in the baseline and its scenario is gone, but its binding remains"
             yield Problem(orphan.id, f"{message} ({orphan.where}). Rename or remove the binding.{hint}")

@@ -200,6 +200,11 @@ def _warnings(run: Run, reference: Reference, diff: Diff) -> list[str]:
         for case_id, outcome in run.verdicts.items()
         if outcome.verdict == "pass" and outcome.exit_code
     ]
+    warnings += [
+        f"Invariant '{item.id}' passed on its output, although its check exited {item.exit_code}."
+        for item in run.invariant_outcomes()
+        if item.exit_code
+    ]
     return warnings + [
         f"Case '{case_id}' was 'pass' in the baseline and is now skipped."
         for case_id in diff.skipped_regressions

@@ -7,6 +7,8 @@ from ratchet_tasks.verdict.scope import Scope
 from ratchet_tasks.verdict.shape import Shape
 
 FORMAT_VERSION = 1
+# The id of a run of single doit targets. Only its logs are stored, until the next ones come.
+UNSTORED = "targets"
 Contributor = Literal["deterministic", "llm-judge", "invariants", "regression"]
 CONTRIBUTORS: tuple[Contributor, ...] = ("deterministic", "llm-judge", "invariants", "regression")
 CONTRIBUTOR_OF_KIND: dict[str | None, Contributor] = {
@@ -66,6 +68,7 @@ class InvariantOutcome(Shape):
     measure: str
     evidence: str
     artifacts: list[Mutant] = []
+    exit_code: int | None = None
 
 
 class InvariantGate(Shape):
@@ -125,6 +128,9 @@ class Run(Shape):
     orphans: list[Orphan] = []
     errors: list[Problem] = []
     warnings: list[str] = []
+
+    def invariant_outcomes(self) -> list[InvariantOutcome]:
+        return self.invariant_gate.outcomes if self.invariant_gate else []
 
     def enabled(self) -> list[Contributor]:
         return list(CONTRIBUTORS) if self.gate is None else self.gate

@@ -26,8 +26,7 @@ class Copies:
         self._lock = threading.Lock()
 
     @contextmanager
-    def lend(self, tree: Tree, *, same_length: bool = True) -> Iterator[WorkingCopy]:
-        """`same_length` keeps the path as long as the one that the tree's files hold."""
+    def lend(self, tree: Tree) -> Iterator[WorkingCopy]:
         copy = self._take(tree.base)
         if copy is not None:
             try:
@@ -37,7 +36,8 @@ class Copies:
                 copy.discard()
                 copy = None
         if copy is None:
-            copy = self.fresh(tree, len(tree.root) if same_length and tree.base.holds_root else None)
+            keeps_length = tree.base.holds_root and not tree.base.any_length
+            copy = self.fresh(tree, len(tree.root) if keeps_length else None)
         try:
             yield copy
         finally:

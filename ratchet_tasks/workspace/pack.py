@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
 from typing import BinaryIO
@@ -80,9 +81,24 @@ def freeze(
     return Tree(nodes, stamps | {pack: stamp_of(os.stat(pack))}, root), held
 
 
-def snapshot(tree: Tree, pack: bytes) -> Tree:
-    """The user's files as they are now. Large ones are read in place, and checked when they are."""
-    return freeze(tree, pack, leave=lambda node: node.size >= _LARGE or bool(node.digest))[0]
+def snapshot(tree: Tree, pack: bytes, *, busy: bool = False, rewrites: Callable[[Node], bool] = bool) -> Tree:
+    """The user's files as they are now. Large ones are read in place, and checked when they are.
+
+    Where a text file that `rewrites` picks spells the tree's path, as in a venv, a copy gets its own.
+    """
+    frozen, _ = freeze(tree, pack, root=tree.root, leave=lambda node: node.size >= _LARGE, busy=busy)
+    for position, node in enumerate(frozen.nodes):
+        if node.root_at:
+            places = _whole_paths(frozen, node) if node.size < _LARGE and rewrites(node) else ()
+            frozen.nodes[position] = msgspec.structs.replace(node, root_at=places)
+    frozen.any_length = True
+    return frozen
+
+
+def _whole_paths(tree: Tree, node: Node) -> tuple[int, ...]:
+    data = tree.read(node)
+    neighbours = ((at, data[max(at - 1, 0) : at] + data[at + len(tree.root) :][:1]) for at in node.root_at)
+    return () if b"\0" in data else tuple(at for at, near in neighbours if not re.search(rb"[\w.-]", near))
 
 
 def _chunks(tree: Tree, node: Node, overlap: int, busy: bool) -> Iterator[tuple[int, bytes]]:

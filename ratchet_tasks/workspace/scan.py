@@ -1,6 +1,7 @@
 """Listing a folder as a tree, with each link made safe to copy."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
@@ -22,7 +23,12 @@ class _Home(NamedTuple):
 def checked_in(target: bytes) -> Treatment:
     """A write through a link that leaves the tree would reach the user's files."""
     is_device = os.path.exists(target) and not (os.path.isfile(target) or os.path.isdir(target))
-    return "link" if is_device else "content"
+    return "link" if is_device or is_interpreter(target) else "content"
+
+
+def is_interpreter(target: bytes) -> bool:
+    """A venv finds its standard library through the link to it, so a copy of its bytes won't do."""
+    return bool(re.fullmatch(rb".*/bin/(?:python|pypy)[\d.]*\w?", target)) and os.path.isfile(target)
 
 
 def scan(
@@ -32,8 +38,12 @@ def scan(
     only: Collection[bytes] | None = None,
     skip: Callable[[bytes], bool] | None = None,
     alias: bytes | None = None,
+    serving: bool = False,
 ) -> Tree:
-    """`leaving` decides on links that lead out. A link into `alias` is read as one into `folder`."""
+    """`leaving` decides on links that lead out. A link into `alias` is read as one into `folder`.
+
+    In a folder that a process is `serving` from, each socket becomes a link to the real one.
+    """
     folder = os.path.realpath(folder)
     homes = (_Home(folder, b""), *([_Home(os.path.realpath(alias), b"")] if alias else []))
     listing = None if only is None else _listing(only)
@@ -66,6 +76,8 @@ def scan(
                 pending.append((path, found, (_Home(found, path), *homes)))
         elif stat.S_ISFIFO(mode):
             nodes.append(Node(path, mode, info.st_mtime_ns))
+        elif stat.S_ISSOCK(mode) and serving:
+            nodes.append(Node(path, stat.S_IFLNK | 0o777, info.st_mtime_ns, target=real))
     nodes.sort(key=lambda node: node.path)
     return Tree(nodes, stamps)
 

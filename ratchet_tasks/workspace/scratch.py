@@ -12,6 +12,7 @@ from pathlib import Path
 from ratchet_tasks.system.files import MIB, remove
 from ratchet_tasks.system.locks import try_lock
 from ratchet_tasks.system.strays import terminate_marked
+from ratchet_tasks.workspace.liveness import repository_of
 
 _NAME = re.compile(r"ratchet-eval-([0-9a-f]{12})")
 _SHORTEST_PATH = 64
@@ -22,13 +23,9 @@ _LONGEST_NAME = 255
 def temp_directory(project: Path) -> Path:
     """Never inside the project, where a tool that walks up from a copy would find the live files."""
     chosen = Path(os.environ.get("TMPDIR") or tempfile.gettempdir()).resolve()
-    if any(chosen.is_relative_to(folder) for folder in _project_and_repository(project)):
+    if chosen.is_relative_to(repository_of(project)):
         return Path("/tmp").resolve()
     return chosen
-
-
-def _project_and_repository(project: Path) -> list[Path]:
-    return [project, *[folder for folder in project.parents if (folder / ".git").exists()][:1]]
 
 
 def _marker(token: str) -> str:

@@ -12,12 +12,14 @@ from typing import NamedTuple
 from ratchet_tasks.system.digests import digest, fingerprint
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.workspace.hashes import Hashes
+from ratchet_tasks.workspace.liveness import Liveness
 from ratchet_tasks.workspace.naming import Named
 from ratchet_tasks.workspace.tree import Tree
 
-_INSTALLERS = ("NODE_", "NPM_CONFIG_", "PIP_", "UV_")
+_INSTALLERS = ("NODE_", "NPM_CONFIG_", "PIP_", "UV_", "PYENV_VERSION")
 # The shell sets these for itself.
 _NOT_INPUTS = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
+_NAMES_PATH = re.compile(r"\$\{?PATH\b")
 
 
 class SetupKey(NamedTuple):
@@ -27,6 +29,7 @@ class SetupKey(NamedTuple):
     parts: dict[str, str]
     source: Tree
     live: str | None
+    programs: frozenset[str]
 
     def outline(self) -> dict[str, str]:
         """A mark for each input: enough to tell which one changed, too short to confirm a guessed secret."""
@@ -43,14 +46,18 @@ def setup_key(
     system = os.uname()
     parts = {"the platform": f"{system.sysname} {system.machine} {_release()}"}
     parts |= {f"${name}": digest(os.fsencode(value)) for name, value in (variables | installers).items()}
-    programs = defaultdict(set)
+    programs, found_at = defaultdict(set), set()
     for word in named.words:
         with suppress(OSError):
             for name, program in _with_interpreter(word, env):
-                programs[plain(os.path.basename(name))].add(hashes.of_file(program))
+                found_at.add(program)
+                programs[plain(os.path.basename(name))].add(
+                    hashes.of_file(os.path.realpath(os.fsencode(program)))
+                )
     parts |= {f"the program {name}": " ".join(sorted(found)) for name, found in programs.items()}
-    live = _live_reference(named, variables, env, project_paths)
-    return SetupKey(fingerprint(command, source.digest, parts), parts, source, live)
+    words = {_expand(word, env) for word in named.words if not _NAMES_PATH.search(word)}
+    live = Liveness(project_paths).reason(named, words, variables, found_at)
+    return SetupKey(fingerprint(command, source.digest, parts), parts, source, live, frozenset(programs))
 
 
 @cache
@@ -61,7 +68,7 @@ def _release() -> str:
     return os.uname().release.partition(".")[0]
 
 
-def _with_interpreter(word: str, env: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
+def _with_interpreter(word: str, env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """npm's own script is the same under every version of Node, so what its `#!` line names counts too."""
     if program := _program(word, env):
         yield word, program
@@ -72,12 +79,12 @@ def _with_interpreter(word: str, env: Mapping[str, str]) -> Iterator[tuple[str, 
                 yield name, interpreter
 
 
-def _program(word: str, env: Mapping[str, str]) -> bytes | None:
+def _program(word: str, env: Mapping[str, str]) -> str | None:
     word = _expand(word, env)
     path = env.get("PATH", os.defpath)
     if word.startswith("/") or word in _names_on(path):
         found = shutil.which(word, path=path)
-        return os.path.realpath(os.fsencode(found)) if found and os.path.isfile(found) else None
+        return found if found and os.path.isfile(found) else None
     return None
 
 
@@ -96,19 +103,3 @@ def _expand(word: str, env: Mapping[str, str]) -> str:
     if "$" not in word:
         return word
     return re.sub(r"\$\{?(\w+)\}?", lambda m: m[0] if m[1] in _NOT_INPUTS else env.get(m[1], m[0]), word)
-
-
-def _live_reference(
-    named: Named, variables: dict[str, str], env: Mapping[str, str], project_paths: list[str]
-) -> str | None:
-    spelled = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, project_paths))})(?![\w.-])")
-
-    def is_live(text: str) -> bool:
-        return bool(spelled.search(text) or (text.startswith("/") and spelled.match(os.path.realpath(text))))
-
-    for name, value in sorted(variables.items()):
-        if is_live(value):
-            return f"${name} holds a path in the live project"
-    if any(map(spelled.search, named.texts)) or any(is_live(_expand(word, env)) for word in named.words):
-        return "it names a path in the live project"
-    return None

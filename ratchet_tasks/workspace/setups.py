@@ -4,6 +4,7 @@ import os
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import BinaryIO
 
 from ratchet_tasks.store.artifacts import Artifacts
@@ -14,13 +15,19 @@ from ratchet_tasks.system.process import Finished
 from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.run import SetupRecord
 from ratchet_tasks.workspace.cache import Hit, SetupCache
+from ratchet_tasks.workspace.liveness import repository_of
 from ratchet_tasks.workspace.pack import freeze, snapshot
 from ratchet_tasks.workspace.recipe import Recipe
-from ratchet_tasks.workspace.scan import Treatment, scan
+from ratchet_tasks.workspace.scan import Treatment, is_interpreter, scan
 from ratchet_tasks.workspace.setup_key import SetupKey, setup_key
 from ratchet_tasks.workspace.tree import Tree
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 from ratchet_tasks.workspace.workshop import Workshop
+
+_STARTS_NO_SERVER = frozenset(
+    {"[", "bash", "cat", "chmod", "cp", "echo", "env", "grep", "ln", "mkdir", "mv", "printf", "rm", "sh"}
+    | {"sed", "sleep", "test", "touch", "true"}
+)
 
 
 @dataclass
@@ -59,6 +66,8 @@ class Setups:
     def __init__(self, workshop: Workshop, *, fresh: bool) -> None:
         self._workshop = workshop
         self._fresh = fresh
+        self._serving: set[str] = set()
+        self._kept: list[tuple[str, frozenset[str], SetupRecord]] = []
         self.cache = SetupCache(workshop.cache, workshop.hashes)
 
     def reuse(self, recipe: Recipe, source: Tree) -> Prepared | None:
@@ -97,6 +106,15 @@ class Setups:
         if prepared.pack:
             os.unlink(prepared.pack)
 
+    def drop_those_served(self) -> None:
+        """A setup that starts a server unless one is up leaves none only because another setup did."""
+        for slot, programs, record in self._kept:
+            if shared := sorted(programs & self._serving - _STARTS_NO_SERVER):
+                self.cache.drop(slot)
+                record.reason += (
+                    f"; not kept, since another setup that names {shared[0]} left a process running"
+                )
+
     def _keyed(self, recipe: Recipe, source: Tree) -> tuple[Tree, SetupKey]:
         shop = self._workshop
         source = shop.hashes.fill(source, recipe.slot)
@@ -117,7 +135,11 @@ class Setups:
 
     def _build(self, prepared: Prepared, key: SetupKey, record: SetupRecord, artifacts: Artifacts) -> None:
         shop, recipe = self._workshop, prepared.recipe
-        site = shop.copies.fresh(prepared.source)
+        before = snapshot(prepared.source, before_pack := shop.scratch.new_file_path())
+        try:
+            site = shop.copies.fresh(before)
+        finally:
+            os.unlink(before_pack)
         with shop.turn(alone=False):
             done = shop.runner.run(
                 recipe.command or "", site.folder, shop.env, recipe.timeout_ms, linger=True
@@ -129,48 +151,63 @@ class Setups:
             record.state, record.failure = "failed", site.relative(done.summary())
             return
         prepared.pack = pack = shop.scratch.new_file_path()
-        prepared.tree, volatile = self._read_result(prepared, site, done, pack)
+        prepared.tree, volatile = self._read_result(prepared, before, site, done, pack)
         # What a setup started, or installed elsewhere, may point at its site. That stays as it is.
         prepared.site = None if done.left_running else site
+        if done.left_running:
+            self._serving |= key.programs
         if volatile:
             record.reason = f"it runs every time: {volatile}"
             self.cache.drop(recipe.slot)
         elif not key.live and recipe.cacheable:
-            prepared.site = None
-            site.adopt(prepared.tree)
-            shop.copies.give(site)
+            self._kept.append((recipe.slot, key.programs, record))
+            # Git's index notes inodes, so the site would be the one copy that git takes for untouched.
+            if not any(node.path.endswith(b".git/index") for node in prepared.tree.nodes):
+                prepared.site = None
+                site.adopt(prepared.tree)
+                shop.copies.give(site)
             try:
                 self.cache.store(recipe.slot, key, prepared.tree, pack)
             except OSError as error:
                 record.reason += f"; the cache can't keep it ({describe(error)})"
 
     def _read_result(
-        self, prepared: Prepared, site: WorkingCopy, done: Finished, pack: bytes
+        self, prepared: Prepared, before: Tree, site: WorkingCopy, done: Finished, pack: bytes
     ) -> tuple[Tree, str | None]:
         """The set-up tree, and why it must not be kept, if so."""
         shop, root = self._workshop, os.fsencode(site.folder)
         project = os.fsencode(shop.live_paths[0])
+        repository = bytes(repository_of(Path(shop.live_paths[0])))
         live_links = []
 
         def leaving(target: bytes) -> Treatment:
             if is_within(target, os.fsencode(shop.scratch.folder)):
                 # What the setup put beside its tree goes with this run.
                 return "content"
-            is_interpreter = os.path.isfile(target) and os.path.basename(target).startswith(b"python")
-            if not is_within(target, project) or is_interpreter:
+            if not is_within(target, repository) or is_interpreter(target):
                 return "link"
             live_links.append(target)
             return "content"
 
         fixture = prepared.recipe.fixture
         alias = b"%b/.ratchet/evals/fixtures/%b" % (project, fixture.encode()) if fixture else None
-        listed = scan(root, leaving, alias=alias)
-        tree, held = freeze(listed, pack, root=root, secrets=shop.secrets.values, busy=done.left_running)
-        holders = some(sorted(f"${shop.secrets.variables[secret]}" for secret in held))
+        listed = scan(root, leaving, alias=alias, serving=done.left_running)
+        tree, held = freeze(listed, pack, root=root, secrets=shop.secrets.variables, busy=done.left_running)
+        holders = some(sorted({f"${shop.secrets.variables[secret]}" for secret in held}))
         reasons = {
             "it leaves a process running": done.left_running,
             "it links to a path in the live project": bool(live_links),
-            "it changes nothing in its tree": tree.digest == prepared.source.digest,
+            "it changes nothing in its tree": _is_unchanged(before, prepared.source, tree),
             f"its tree holds a secret from {holders}": bool(held),
         }
         return tree, next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def _is_unchanged(before: Tree, source: Tree, after: Tree) -> bool:
+    """A file that spells the fixture's path was rewritten for the site, so its time has to tell."""
+    if len(source.nodes) != len(after.nodes):
+        return False
+    return all(
+        old.path == new.path and (old.mtime == new.mtime if laid.root_at else old.content == new.content)
+        for laid, old, new in zip(before.nodes, source.nodes, after.nodes, strict=True)
+    )

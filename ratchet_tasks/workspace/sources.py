@@ -54,9 +54,10 @@ class Sources:
                 raise MissingFixture(message)
             folder = bytes(self._project.fixtures / recipe.fixture)
             tree = scan(folder, skip=lambda path: is_git_pointer(folder, path))
+            tree.root = os.path.realpath(folder)
         if recipe.setup_include:
             merged = tree.overlaid(self._included.part(self._includes.files(recipe.setup_include)))
-            tree = Tree(merged.nodes, merged.stamps)
+            tree = Tree(merged.nodes, merged.stamps, merged.root)
         return tree
 
     def overlay(self, binding: Binding) -> Tree | None:

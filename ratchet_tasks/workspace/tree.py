@@ -12,6 +12,7 @@ from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.errors import Unavailable
 
 Stamp = tuple[int, int, int, int]
+_SELDOM_COMMITTED = {b"__pycache__", b".pytest_cache", b".venv", b"node_modules", b".DS_Store"}
 
 
 class Changed(Unavailable):
@@ -58,7 +59,10 @@ def parent_of(path: bytes) -> bytes:
 
 
 class Tree:
-    """`nodes` are sorted by path, so the root comes first and a folder before what it holds."""
+    """`nodes` are sorted by path, so the root comes first and a folder before what it holds.
+
+    `any_length` says that `root` is replaced only in text, where a path of another length does no harm.
+    """
 
     def __init__(
         self, nodes: list[Node], stamps: dict[bytes, Stamp], root: bytes = b"", base: "Tree | None" = None
@@ -66,6 +70,7 @@ class Tree:
         self.nodes = nodes
         self.stamps = stamps
         self.root = root
+        self.any_length = False
         self._base = base
 
     @classmethod
@@ -101,9 +106,8 @@ class Tree:
     @cached_property
     def checkout_digest(self) -> str:
         """Of what git keeps, so that it is the same in every clone."""
-        files = [
-            (n.path, n.is_file and n.mode & 0o100, n.target, n.digest) for n in self.nodes if not n.is_folder
-        ]
+        kept = (n for n in self.nodes if not n.is_folder and _SELDOM_COMMITTED.isdisjoint(n.path.split(b"/")))
+        files = [(n.path, n.is_file and n.mode & 0o100, n.target, n.digest) for n in kept]
         return digest(msgspec.msgpack.encode(files))
 
     def get(self, path: bytes) -> Node | None:

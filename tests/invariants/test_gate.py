@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from support import is_running, wait_for
+from support import command, is_running, wait_for
 
 MANIFEST = ".ratchet/evals/invariants.yaml"
 
@@ -127,3 +127,16 @@ def test_an_interrupted_invariant_is_ended_and_never_green(box):
     (pid,) = wait_for(lambda: box.lines("pid"))
     process.send_signal(signal.SIGINT)
     assert (box.finish(process).status, box.report().status, is_running(pid)) == (130, 3, False)
+
+
+def test_an_invariant_that_starts_to_exit_non_zero_is_not_green(box):
+    box.cases(a=command("true"))
+    check = {"run": "echo 3 passed; test ! -e $OUT/broken", "pass": "contains:passed"}
+    box.manifest({"id": "tests", "kind": "deterministic", "active": True, "check": check})
+    box.promote()
+    (box.out / "broken").touch()
+    ran = box.run()
+    assert (ran.status, [error["subject"] for error in ran.json["errors"]]) == (3, ["invariant:tests"])
+    assert ran.json["warnings"] == ["Invariant 'tests' passed on its output, although its check exited 1."]
+    box.promote()
+    assert box.run().status == 0

@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from support import command
 
 
 def state(root):
@@ -105,3 +106,14 @@ def test_an_editable_install_of_the_live_tree_imports_the_copy(box, mutate, plac
     logs = [(box.root / mutant["testOutputPath"]).read_text() for mutant in outcome["artifacts"]]
     assert [log.split()[-1] for log in logs] == ["AssertionError"] * 2
     assert state(box.root / "plain-project") | state(box.root / "mapped-project") == before
+
+
+def test_a_fault_in_a_linked_program_stays_in_the_copy(box):
+    box.cases(a=command("true"))
+    outside = box.write(box.out / "bin/app.sh", "echo 1\n")
+    outside.chmod(0o755)
+    (box.root / "app.sh").symlink_to(outside)
+    box.env["RATCHET_EVAL_AGENT_CMD"] = "echo 'echo 2' > app.sh; echo done"
+    mutation = {"kind": "mutation", "test": "sh app.sh | grep 1", "budget": 1, "threshold": 1}
+    box.manifest({"id": "m", "active": True} | mutation)
+    assert (box.run().status, outside.read_text()) == (0, "echo 1\n")

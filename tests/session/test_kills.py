@@ -129,6 +129,7 @@ def test_a_signal_keeps_finished_verdicts(box, number):
     assert not ended.json["invariantsEvaluated"]
     assert (box.report().status, box.report().verdicts) == (1, ended.verdicts)
     assert "interrupted" in box.eval("baseline", "latest").refusal
+    assert list(box.eval("set", "--failed", "--json").cases) == ["b", "c", "d"]
     assert not is_running(pid)
     assert list(box.temp.iterdir()) == []
 

@@ -61,3 +61,24 @@ def test_a_probe_that_failed_on_a_broken_tree_is_made_again(box):
     box.change_machine()
     (box.out / "machine").write_text("second")
     assert box.run().verdicts == {"pay": "unjudged", "refund": "unjudged"}
+
+
+def test_a_neighbour_cannot_make_the_probe_fail(box):
+    box.feature(scenario("busy"), file="other")
+    hold = "mkdir $OUT/port && sleep 0.5 && rmdir $OUT/port"
+    box.spec(
+        {
+            "features/till#*": command(f"{ONLY_KNOWN}; test ! -d $OUT/port"),
+            "features/other#busy": command(hold),
+        }
+    )
+    assert box.run("-j3").verdicts == {"busy": "pass", "pay": "unjudged", "refund": "unjudged"}
+
+
+def test_a_pattern_does_not_hide_a_misspelt_id(box):
+    box.spec({"features/till#*": command("true"), "features/till#refnud": command("false")})
+    ran = box.run()
+    assert ran.status == 3
+    assert ran.errors.endswith("It may be meant for: features/till#refund.")
+    box.spec({"features/till#*": command("true"), "features/till#long-gone": command("false")})
+    assert box.run().status == 0

@@ -223,3 +223,11 @@ def test_merge_is_refused_on_another_checkout(box):
     assert box.eval("merge", file).refusal.startswith(
         f"{file} is of commit {judged[:12]}, and {here[:12]} is"
     )
+
+
+def test_shards_of_a_suite_that_has_changed_since_are_refused(box):
+    box.cases(a=command("true"), b=command("true"))
+    for shard in ("1/2", "2/2"):
+        box.run("--shard", shard)
+    box.cases(a=command("true"), b=command("false"), c=command("false"))
+    assert box.eval("merge", *box.run_files()).refusal.endswith("in features/till#b, features/till#c.")

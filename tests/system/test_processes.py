@@ -122,12 +122,15 @@ def test_output_that_goes_through_tee_is_complete(runner):
 
 
 def test_output_is_not_held_in_memory(box):
-    measure = "\nimport resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    # Not ru_maxrss, which a child inherits from pytest.
+    measure = "\nimport tracemalloc; print(tracemalloc.get_traced_memory()[1])"
     script = "head -c 314572800 /dev/zero >&2"
-    lines = box.call(sys.executable, "-c", DRIVER + measure, "subreaper", str(box.temp), script).stdout
+    lines = box.call(
+        sys.executable, "-Xtracemalloc", "-c", DRIVER + measure, "subreaper", str(box.temp), script
+    ).stdout
     status, peak = lines.splitlines()
     assert status == "exit 0 []"
-    assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 250 * 2**20
+    assert 0 < int(peak) < 50 * 2**20
 
 
 def test_an_interruption_ends_the_command_without_a_result(runner, tmp_path):

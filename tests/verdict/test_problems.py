@@ -119,7 +119,7 @@ def test_a_gate_that_checks_nothing(keys, is_error):
 def test_a_rename():
     run = run_of(GOOD, unbound("new"), orphans=orphan("old", "new"))
     assert errors(run, baseline_of(case("old"))) == [
-        (full("old"), f"{GONE} Unbound nearby: features/till#new.")
+        (full("old"), f"{GONE} It may be meant for: features/till#new.")
     ]
 
 
@@ -136,7 +136,7 @@ def test_a_typo_names_at_most_three_suspects():
         (
             full("x"),
             "till.yaml:4: the binding 'features/till#x' matches no case. Correct its id or remove it. "
-            f"Unbound nearby: {nearby} and 1 more.",
+            f"It may be meant for: {nearby} and 1 more.",
         )
     ]
 
