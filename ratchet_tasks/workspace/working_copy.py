@@ -110,15 +110,21 @@ class WorkingCopy:
     def _forget_racy(self, positions: list[int]) -> None:
         """A write in the same tick of the file system's clock would leave ctime as it is."""
         for _ in range(_LONGEST_TICK_MS if positions else 0):
-            os.utime(self.yard)
-            now = os.stat(self.yard).st_ctime_ns
-            positions = [position for position in positions if self._stamps[position][1] >= now]
+            positions = self._racy(positions)
+            # Linux 6.13 and later give a finer time to a file whose time was just asked for.
+            if any(self.tree.nodes[position].is_file for position in positions):
+                positions = self._racy(positions)
             if sum(self.tree.nodes[position].size + _ENTRY_COST for position in positions) < _TICK_COST:
                 break
             # Else a large file, always written just before the tick is read, is written for every case.
             time.sleep(0.001)
         for position in positions:
             self._stamps[position] = _UNKNOWN
+
+    def _racy(self, positions: list[int]) -> list[int]:
+        os.utime(self.yard)
+        now = os.stat(self.yard).st_ctime_ns
+        return [position for position in positions if self._stamps[position][1] >= now]
 
 
 def _in_turn(entries: int) -> AbstractContextManager[object]:
