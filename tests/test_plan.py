@@ -237,3 +237,20 @@ def test_shards_of_another_suite_or_another_split_have_another_hash(specs):
         halves(specs, own_setups("ab") | {"c": command("false")}, {"a": 30, "b": 1, "c": 1})[1],
     }
     assert len(hashes) == 3
+
+
+@pytest.mark.parametrize(
+    ("key", "suspects"),
+    [
+        ("features/c#/till#refnud", ["features/c#/till#refund"]),
+        ("features/tlil#refund", ["features/c#/till#refund"]),
+        ("features/c#/till#return", []),
+        ("features/other#refnud", []),
+    ],
+)
+def test_a_case_that_a_pattern_took_is_suspected_only_when_its_id_is_near(specs, key, suspects):
+    planned = [
+        plan.plan_case(case("features/c#/till#refund"), specs({"features/*": command("true")}), [], ALL)
+    ]
+    (orphan,) = plan.suspect_typos([Entry(key, "till.yaml:9", None, None)], planned)
+    assert orphan.suspects == suspects

@@ -133,6 +133,8 @@ def leave(token: str) -> None:
         while guest.at_work:
             time.sleep(0.02)
         guest.bench.close()
+        # A worker sees only part of a suite, so it drops just what nobody has used for long.
+        guest.bench.setups.cache.tidy(())
 
 
 _ACTIONS: dict[str, Callable[..., object]] = {

@@ -189,3 +189,22 @@ def test_frozen_guards_the_config_and_the_manifest(key, subject, what):
     assert errors(run_of(GOOD, policy=FROZEN), before) == [
         (subject, f"--frozen: {what} differs from the baseline's. {APPROVE}")
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "before", "now", "is_error"),
+    [
+        ("deterministic", "pass", None, 2, True),
+        ("deterministic", "pass", None, None, False),
+        ("deterministic", "pass", 1, 2, False),
+        ("deterministic", "fail", None, 2, False),
+        ("snapshot", "pass", None, 2, False),
+    ],
+)
+def test_an_invariant_that_starts_to_exit_non_zero(kind, status, before, now, is_error):
+    old = InvariantOutcome("lint", kind, status, "check", "seen", exit_code=before)
+    new = InvariantOutcome("lint", "deterministic", "pass", "check", "seen", exit_code=now)
+    baseline = baseline_of(GOOD, invariant_gate=InvariantGate([old], []))
+    message = f"Its pass condition holds, but it exits 2; in the baseline, 0. {APPROVE}"
+    found = errors(run_of(GOOD, invariant_gate=InvariantGate([new], [])), baseline)
+    assert found == [("invariant:lint", message)] * is_error
