@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 from support import command
 
@@ -13,3 +16,11 @@ def shop(box):
     box.settings(jobs=1)
     box.write("dodo.py", "from ratchet_tasks import DOIT_CONFIG, task_eval\n")
     return box
+
+
+@pytest.fixture(autouse=True)
+def short_temp(box):
+    """From Python 3.14 on, doit's processes need a socket in TMPDIR, and pytest's folders are too deep."""
+    with tempfile.TemporaryDirectory(prefix="doit-", dir="/tmp") as folder:
+        box.temp, box.env["TMPDIR"] = Path(folder), folder
+        yield
