@@ -9,6 +9,7 @@ from ratchet_tasks.suite.bindings import Binding, LlmJudge
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.config import Config, JudgeMode
 from ratchet_tasks.suite.specs import Entry, Specs
+from ratchet_tasks.suite.suite import orphan_warning
 from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import nearest, star_match, suggest
@@ -106,6 +107,11 @@ def _skipped(case: Case, patterns: list[str]) -> Outcome | None:
     else:
         return None
     return Outcome("skipped", reason, "judged", skip=skip)
+
+
+def warnings_of(specs: Specs, planned: list[Planned], orphans: list[Entry]) -> list[str]:
+    unfit = [item.settled.error for item in planned if item.settled and item.settled.error]
+    return list(dict.fromkeys([*specs.warnings(), *unfit, *map(orphan_warning, orphans)]))
 
 
 def suspect_typos(orphans: list[Entry], planned: list[Planned]) -> list[Orphan]:

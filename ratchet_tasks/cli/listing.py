@@ -7,11 +7,11 @@ from collections.abc import Callable
 import msgspec
 
 from ratchet_tasks.cli.common import answer, options_of
-from ratchet_tasks.plan import Planned, plan_case
+from ratchet_tasks.plan import Planned, plan_case, warnings_of
 from ratchet_tasks.session.selection import resolve_scope
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.project import Project
-from ratchet_tasks.suite.suite import Suite, orphan_warning
+from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system.console import ERR, OUT, show
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
@@ -46,13 +46,10 @@ def list_cases(arguments: Namespace) -> int:
 
         suite.specs.reject(Includes(suite.project).fault)
     planned = [plan_case(case, suite.specs, None, list(CONTRIBUTORS)) for case in cases]
-    unfit = [item.settled.error for item in planned if item.settled and item.settled.error]
     orphans = suite.orphans(cases)
     suite.remember()
     mask = Secrets(os.environ).mask
-    warnings = list(
-        map(mask, dict.fromkeys([*suite.specs.warnings(), *unfit, *map(orphan_warning, orphans)]))
-    )
+    warnings = list(map(mask, warnings_of(suite.specs, planned, orphans)))
     listed = [_listed(item, mask) for item in planned]
     if not arguments.json:
         show(ERR, plain("".join(f"warning: {warning}\n" for warning in warnings)))

@@ -10,7 +10,7 @@ def evaluate(invariant: Command, context: Context) -> Finding:
     passed, evidence, done = run_check(
         check, shop, str(context.project.root), marked(shop.user_env, invariant), context.timeout_ms
     )
-    context.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
+    context.artifacts.keep_logs(done.streams)
     return Finding(
         "pass" if passed else "fail",
         f"check: {check.condition}",

@@ -1,20 +1,18 @@
 """The live project as a tree whose copies run their own code, not the original's."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from ratchet_tasks.invariants import python_redirect
 from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.text import whole_paths
 from ratchet_tasks.workspace.pack import snapshot
 from ratchet_tasks.workspace.scan import Treatment, checked_in, is_interpreter, scan
 from ratchet_tasks.workspace.sources import is_git_pointer
 from ratchet_tasks.workspace.tree import Node, Tree, parent_of
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 from ratchet_tasks.workspace.workshop import Workshop
-
-_PATH_CHARACTER = r"[\w.-]"
 
 
 def read_project(project: Project, shop: Workshop, pack: bytes) -> Tree:
@@ -39,8 +37,7 @@ def _leaving(target: bytes) -> Treatment:
 
 
 def relocate(text: str, shop: Workshop, folder: str) -> str:
-    live = "|".join(map(re.escape, shop.live_paths))
-    return re.sub(rf"(?<!{_PATH_CHARACTER})(?:{live})(?!{_PATH_CHARACTER})", lambda _: folder, text)
+    return whole_paths(shop.live_paths).sub(lambda _: folder, text)
 
 
 def environment(env: Mapping[str, str], shop: Workshop, copy: WorkingCopy) -> dict[str, str]:

@@ -13,7 +13,7 @@ def evaluate(invariant: Snapshot, context: Context) -> Finding:
     golden = invariant.read_golden(context.project)
     env = marked(shop.user_env, invariant)
     done = shop.runner.run(invariant.produce.run, str(context.project.root), env, context.timeout_ms)
-    context.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
+    context.artifacts.keep_logs(done.streams)
     if not done.ok:
         return Finding("unevaluable", measure, f"`produce` failed: {done.summary()}")
     if done.stdout.size > GOLDEN_LIMIT:

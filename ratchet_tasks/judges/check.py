@@ -37,7 +37,7 @@ def judge_check(ground: Ground, check: Check) -> Outcome:
         passed, evidence, done = run_check(check, shop, copy.folder, env, job.timeout_ms)
     outcome = decided(shop.secrets.mask(check.condition), passed, copy.relative(evidence))
     outcome.exit_code = None if done.overrun else done.code
-    outcome.logs = job.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
+    outcome.logs = job.artifacts.keep_logs(done.streams)
     return outcome
 
 

@@ -68,7 +68,7 @@ class Trial:
         with self._voting, self._ground.enter() as (copy, env):
             if capture:
                 done = self._shop.runner.run(capture, copy.folder, env, self._job.timeout_ms)
-                self._logs = self._job.artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
+                self._logs = self._job.artifacts.keep_logs(done.streams)
                 if not done.ok:
                     self._shop.blame_full_disk(done)
                     raise _Final("capture", f"the capture failed: {done.summary()}")

@@ -14,7 +14,7 @@ from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.suite.config import MOST_JOBS, Config
 from ratchet_tasks.suite.manifest import Invariant, load_manifest
 from ratchet_tasks.suite.project import Project
-from ratchet_tasks.suite.suite import Suite, orphan_warning
+from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system import git
 from ratchet_tasks.system.cores import usable_cores
 from ratchet_tasks.system.digests import fingerprint
@@ -76,9 +76,7 @@ def make_agenda(project: Project, options: Options, *, needs_cases: bool = True)
         agenda.planned, run.shard = plan.take_shard(agenda.planned, options.shard, _durations(agenda))
 
     secrets = Secrets(os.environ)
-    unfit = [item.settled.error for item in agenda.planned if item.settled and item.settled.error]
-    warnings = dict.fromkeys([*suite.specs.warnings(), *unfit, *map(orphan_warning, orphans)])
-    run.warnings = [secrets.mask(warning) for warning in warnings]
+    run.warnings = list(map(secrets.mask, plan.warnings_of(suite.specs, agenda.planned, orphans)))
     run.errors = [Problem(file, secrets.mask(fault)) for file, fault in suite.specs.unreadable]
     run.config_hash = fingerprint(suite.config)[:16]
     _enter_cases(run, agenda.planned, secrets)

@@ -55,9 +55,13 @@ class Finished:
         killed = f" ({signal.strsignal(self.code - 128)})" if self.code in _FATAL_STATUSES else ""
         return f"exit {self.code}{killed}"
 
+    @property
+    def streams(self) -> dict[str, Output]:
+        return {"stdout": self.stdout, "stderr": self.stderr}
+
     def summary(self) -> str:
         """The exit status and the end of both streams."""
-        tails = {"stdout": self.stdout.tail(), "stderr": self.stderr.tail()}
+        tails = {name: output.tail() for name, output in self.streams.items()}
         return "\n".join([self.status, *(f"{name}:\n{tail}" for name, tail in tails.items() if tail)])
 
 

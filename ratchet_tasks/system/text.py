@@ -44,6 +44,11 @@ def star_match(pattern: str, text: str) -> bool:
     return True
 
 
+def whole_paths(paths: Iterable[str]) -> re.Pattern[str]:
+    """Finds each of the paths where it isn't a part of a longer name."""
+    return re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, paths))})(?![\w.-])")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

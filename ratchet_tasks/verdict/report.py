@@ -128,7 +128,7 @@ def build_report(run: Run, reference: Reference) -> Report:
         overall="fail" if failed else "pass",
         scorecard=score(run),
         contributors=contributors,
-        invariants=gate.outcomes if gate else [],
+        invariants=run.invariant_outcomes(),
         invariants_evaluated=gate is not None,
         invariant_load_error=gate.load_error if gate else None,
         regressions=diff.regressions,

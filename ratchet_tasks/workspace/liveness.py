@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from ratchet_tasks.system.text import whole_paths
 from ratchet_tasks.workspace.naming import Named
 
 _SCRIPT_HEAD = 8192
@@ -22,7 +23,7 @@ class Liveness:
     def __init__(self, project_paths: list[str]) -> None:
         self._project = Path(project_paths[0])
         roots = [*project_paths, str(repository_of(self._project))]
-        self._spelled = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, roots))})(?![\w.-])")
+        self._spelled = whole_paths(roots)
 
     def reason(
         self, named: Named, words: set[str], variables: dict[str, str], programs: set[str]

@@ -144,7 +144,7 @@ class Setups:
             done = shop.runner.run(
                 recipe.command or "", site.folder, shop.env, recipe.timeout_ms, linger=True
             )
-        record.logs = artifacts.keep_logs({"stdout": done.stdout, "stderr": done.stderr})
+        record.logs = artifacts.keep_logs(done.streams)
         if not done.ok:
             shop.blame_full_disk(done)
             site.discard()

@@ -54,7 +54,7 @@ class _Visit:
             outcome = self._outcome(False, problem or "", f"\n{output}".rstrip())
         else:
             outcome = self._read_result(done, f"\n\n`start` failed: {said.summary()}" if died else "")
-        streams = {"stdout": done.stdout, "stderr": done.stderr} if done else {}
+        streams = done.streams if done else {}
         streams |= {"server-stdout": server.stdout, "server-stderr": server.stderr}
         outcome.logs = self._job.artifacts.keep_logs(streams)
         return outcome
