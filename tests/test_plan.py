@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from support import by_model, command
 
-from ratchet_tasks import plan
-from ratchet_tasks.flags import Options
+from ratchet_tasks.plan import cases as plan
+from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.project import Project

@@ -10,10 +10,10 @@ from ratchet_tasks.verdict.outcome import Usage
 
 
 class Call(NamedTuple):
-    """`yard` is a folder for side files. Only an agent that `edits` gets the tools for it."""
+    """`side_dir` is a folder for side files. Only an agent that `edits` gets the tools for it."""
 
     folder: str
-    yard: str
+    side_dir: str
     model: str | None
     edits: bool
 
@@ -98,14 +98,14 @@ def _codex_arguments(call: Call) -> list[str]:
     return [
         *("exec", "--skip-git-repo-check", "--ephemeral", "--sandbox", "workspace-write"),
         *_model("-m", call),
-        *("-c", distrust, "-c", "project_doc_max_bytes=0", "-o", f"{call.yard}/answer", "--json", "-"),
+        *("-c", distrust, "-c", "project_doc_max_bytes=0", "-o", f"{call.side_dir}/answer", "--json", "-"),
     ]
 
 
 def _codex_read(call: Call, printed: Printed) -> Reply:
     events = [_object(line) for line in printed.stdout.split("\n") if line.startswith("{")]
     failures = [_mapping(event.get("error")) for event in events if event.get("type") == "turn.failed"]
-    answer = Path(call.yard, "answer")
+    answer = Path(call.side_dir, "answer")
     if printed.code or failures or not answer.is_file():
         causes = failures or [event for event in events if event.get("type") == "error"]
         raise NoReply(str(causes[-1].get("message", "")) if causes else "")
@@ -116,7 +116,7 @@ def _codex_read(call: Call, printed: Printed) -> Reply:
 
 def _gemini_arguments(call: Call) -> list[str]:
     tools = ["run_shell_command", *(["write_file", "replace"] if call.edits else [])]
-    policy = Path(call.yard, "policy.toml")
+    policy = Path(call.side_dir, "policy.toml")
     policy.write_text(
         f'[[rule]]\ntoolName = {json.dumps(tools)}\ndecision = "allow"\n'
         "priority = 100\nallowRedirection = true\n"

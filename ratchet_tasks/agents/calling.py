@@ -12,7 +12,7 @@ from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.workspace.working_copy import WorkingCopy
-from ratchet_tasks.workspace.workshop import Workshop
+from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 T = TypeVar("T")
 REPLY_LIMIT = 32 * MIB
@@ -40,28 +40,19 @@ def find_program(name: str, env: Mapping[str, str]) -> str | None:
     return next((os.path.abspath(path) for path in found if path), None)
 
 
-def ask(
-    agent: Agent,
-    prompt: str,
-    copy: WorkingCopy,
-    shop: Workshop,
-    env: Mapping[str, str],
-    timeout_ms: int,
-    *,
-    edits: bool = False,
-) -> Reply:
+def ask(agent: Agent, prompt: str, workspace: CopyWorkspace, *, edits: bool = False) -> Reply:
     """The reply with secrets masked. Raises NoReply."""
-    call = Call(copy.folder, copy.yard, agent.model, edits)
+    host, call = workspace.host, Call(workspace.folder, workspace.side_dir, agent.model, edits)
     adapter = ADAPTERS[agent.name] if agent.name else None
     command: str | list[str] = agent.command or ""
     if agent.name and adapter:
-        program = find_program(agent.name, env)
+        program = find_program(agent.name, workspace.env)
         if program is None:
             raise NoReply(f"{adapter.programs[0]} is not on PATH. Install it: {adapter.install}", final=True)
-        command, env = [program, *adapter.arguments(call)], {**env, **adapter.env}
-    with _set_aside(copy, adapter.settings if adapter else ()):
-        done = shop.runner.run(
-            command, copy.folder, env, timeout_ms, stdin=shop.secrets.mask(prompt).encode()
+        command = [program, *adapter.arguments(call)]
+    with _set_aside(workspace.copy, adapter.settings if adapter else ()):
+        done = workspace.run(
+            command, env=adapter.env if adapter else None, stdin=host.secrets.mask(prompt).encode()
         )
     who = agent.name or "the agent command"
     if max(done.stdout.size, done.stderr.size) > REPLY_LIMIT:
@@ -72,11 +63,11 @@ def ask(
         printed = Printed(done.code, done.stdout.text(), done.stderr.text())
         reply = (adapter.read if adapter else read_stdout)(call, printed)
     except NoReply as failure:
-        cause = shop.secrets.mask(plain(str(failure)))[:_CAUSE_LIMIT]
+        cause = host.secrets.mask(plain(str(failure)))[:_CAUSE_LIMIT]
         detail = f"{cause} ({done.status})" if cause else done.summary()
         final = failure.final or done.code in _CANNOT_START
         raise NoReply(f"{who} gave no reply: {detail}", final=final) from None
-    text = shop.secrets.mask(reply.text)
+    text = host.secrets.mask(reply.text)
     if not (edits or text.strip()):
         # A pipeline that lost its connection ends like this, and so does a model that was cut off.
         raise NoReply(f"{who} gave no reply: its answer is empty. {done.summary()}")

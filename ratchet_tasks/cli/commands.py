@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ratchet_tasks import flags
-from ratchet_tasks.flags import JSON, Flag, Once
+from ratchet_tasks.plan import flags
+from ratchet_tasks.plan.flags import JSON, Flag, Once
 
 
 class Command(NamedTuple):

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ratchet_tasks.flags import Options, to_options
+from ratchet_tasks.plan.flags import Options, to_options
 from ratchet_tasks.store import documents
 from ratchet_tasks.system.console import OUT, show
 from ratchet_tasks.system.text import plain

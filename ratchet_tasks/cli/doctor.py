@@ -16,10 +16,10 @@ import msgspec
 from ratchet_tasks.agents.adapters import ADAPTERS, NoReply
 from ratchet_tasks.agents.calling import find_program
 from ratchet_tasks.cli.common import answer
-from ratchet_tasks.flags import Options
 from ratchet_tasks.judges.ollama.server import NotReady, Server
 from ratchet_tasks.judges.web import playwright
-from ratchet_tasks.plan import resolve_gate
+from ratchet_tasks.plan.cases import resolve_gate
+from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.suite.bindings import Binding, LlmJudge, Web
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, as_agent
 from ratchet_tasks.suite.manifest import Mutation, load_manifest
@@ -37,7 +37,7 @@ _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _PLAYWRIGHT_HOMES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 
 
-class Finding(msgspec.Struct, frozen=True):
+class Diagnosis(msgspec.Struct, frozen=True):
     id: str
     label: str
     status: Literal["pass", "fail"]
@@ -48,10 +48,10 @@ class Finding(msgspec.Struct, frozen=True):
 
 def _found(
     name: str, label: str, detail: str, remedy: str | None = None, *, required: bool = True
-) -> Finding:
+) -> Diagnosis:
     """It fails when there is a remedy."""
     severity: Literal["required", "optional"] = "required" if required else "optional"
-    return Finding(
+    return Diagnosis(
         name, label, "fail" if remedy else "pass", severity, Secrets(os.environ).mask(detail), remedy
     )
 
@@ -75,7 +75,7 @@ def doctor(arguments: Namespace) -> int:
     return 0 if ok else 1
 
 
-def _describe(check: Finding) -> str:
+def _describe(check: Diagnosis) -> str:
     state = "ok" if check.status == "pass" else "FAIL" if check.severity == "required" else "warn"
     return f"{state:<5} {check.label}: {check.detail}" + (f"\n      {check.remedy}" if check.remedy else "")
 
@@ -84,12 +84,12 @@ def _install(package: str, apt: str = "") -> str:
     return f"brew install {package}" if sys.platform == "darwin" else f"sudo apt-get install {apt or package}"
 
 
-def _program(name: str) -> Finding:
+def _program(name: str) -> Diagnosis:
     path = shutil.which(name)
     return _found(name, name, path or "not on PATH", None if path else _install(name))
 
 
-def _folder(name: str, folder: Path, variable: str, *, required: bool) -> Finding:
+def _folder(name: str, folder: Path, variable: str, *, required: bool) -> Diagnosis:
     """The cache is made when it is needed, so there the nearest folder that exists counts."""
     existing = next(place for place in (folder, *folder.parents) if os.path.exists(place))
     usable = (
@@ -118,7 +118,7 @@ def _agents(suite: Suite, bindings: list[Binding]) -> Iterator[Agent]:
         yield as_agent(config.agent, override)
 
 
-def _agent(agent: Agent) -> Finding:
+def _agent(agent: Agent) -> Diagnosis:
     if agent.name == "ollama":
         return _ollama(agent)
     if agent.name:
@@ -129,7 +129,7 @@ def _agent(agent: Agent) -> Finding:
     return _found("agent-command", "agent command", f"`{agent.command}` is set; doctor doesn't run it")
 
 
-def _ollama(agent: Agent) -> Finding:
+def _ollama(agent: Agent) -> Diagnosis:
     server = Server(os.environ, Cancel(), _OLLAMA_SECONDS)
     try:
         model = server.model(agent)
@@ -141,7 +141,7 @@ def _ollama(agent: Agent) -> Finding:
     return _found("ollama", "Ollama", f"{model.name} at {server.address} ({abilities})")
 
 
-def _playwright(project: Project, bindings: list[Web]) -> Finding:
+def _playwright(project: Project, bindings: list[Web]) -> Diagnosis:
     if not shutil.which("node"):
         return _found("playwright", "Playwright", "node is not on PATH", _install("node", apt="npm"))
     for binding in bindings:
@@ -172,7 +172,7 @@ def _declares(folder: Path) -> bool:
     return False
 
 
-def _browser() -> Finding:
+def _browser() -> Diagnosis:
     """Optional, because only the fixture's Playwright config knows which browser it takes."""
     chosen = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     homes = [Path(home).expanduser() for home in ([chosen] if chosen else _PLAYWRIGHT_HOMES)]
@@ -184,7 +184,7 @@ def _browser() -> Finding:
     )
 
 
-def _dask() -> Finding:
+def _dask() -> Diagnosis:
     if find_spec("distributed"):
         return _found("dask", "Dask", "installed")
     return _found(

@@ -1,23 +1,21 @@
 """`eval check`: every fault in what the user wrote, with nothing judged."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 
 from ratchet_tasks.cli.common import answer
 from ratchet_tasks.invariants.monotonic import unknown_measure
-from ratchet_tasks.plan import plan_case
+from ratchet_tasks.plan.cases import plan_case
+from ratchet_tasks.setups.sources import missing_fixture
 from ratchet_tasks.suite.case import IdGuesser
 from ratchet_tasks.suite.config import Config, load_config
 from ratchet_tasks.suite.manifest import Monotonic, Mutation, Snapshot, load_manifest, manifest_file
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import EVERYTHING, Suite, orphan_warning
 from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import count
+from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.verdict.run import CONTRIBUTORS
-from ratchet_tasks.workspace.includes import Includes
-from ratchet_tasks.workspace.sources import missing_fixture
 
 
 def check(arguments: Namespace) -> int:
@@ -28,7 +26,7 @@ def check(arguments: Namespace) -> int:
         config, found = Config(), [str(refusal)]
     suite = Suite(project, config)
     found += [*_of_suite(suite), *_of_manifest(project)]
-    mask = Secrets(os.environ).mask
+    mask = project.secrets.mask
     faults = list(dict.fromkeys(line for fault in found for line in mask(fault).splitlines()))
     summary = count(len(faults), "fault") if faults else "No faults."
     answer(arguments, {"ok": not faults, "faults": faults}, "\n".join([*faults, summary]))

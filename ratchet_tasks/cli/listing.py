@@ -1,20 +1,18 @@
 """`eval set` and `eval bind`: the cases in scope, and what they are bound to."""
 
-import os
 from argparse import Namespace
 from collections.abc import Callable
 
 import msgspec
 
 from ratchet_tasks.cli.common import answer, options_of
-from ratchet_tasks.plan import Planned, plan_case, warnings_of
-from ratchet_tasks.session.selection import resolve_scope
+from ratchet_tasks.plan.cases import Planned, plan_case, warnings_of
+from ratchet_tasks.run.selection import resolve_scope
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system.console import ERR, OUT, show
 from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import count, plain
 from ratchet_tasks.verdict.run import CONTRIBUTORS, Step
 from ratchet_tasks.verdict.scope import HOLDOUT_TAG, Scope
@@ -42,13 +40,13 @@ def list_cases(arguments: Namespace) -> int:
     suite, scope, cases = _in_scope(arguments)
     bindings = [entry.binding for entry in suite.specs.entries.values() if entry.binding]
     if any(binding.include or binding.setup_include for binding in bindings):
-        from ratchet_tasks.workspace.includes import Includes
+        from ratchet_tasks.trees.includes import Includes
 
         suite.specs.reject(Includes(suite.project).fault)
     planned = [plan_case(case, suite.specs, None, list(CONTRIBUTORS)) for case in cases]
     orphans = suite.orphans(cases)
     suite.remember()
-    mask = Secrets(os.environ).mask
+    mask = suite.project.secrets.mask
     warnings = list(map(mask, warnings_of(suite.specs, planned, orphans)))
     listed = [_listed(item, mask) for item in planned]
     if not arguments.json:
@@ -89,7 +87,7 @@ def bind(arguments: Namespace) -> int:
     fixtures = sorted(folder.name for folder in suite.project.fixtures.glob("[!.]*") if folder.is_dir())
     source = {"fixture": fixtures[0]} if fixtures else {"include": ["."]}
     starter = {**source, "kind": "deterministic", "check": {"run": "echo Not written yet.; false"}}
-    mask = Secrets(os.environ).mask
+    mask = suite.project.secrets.mask
     unbound = [case for case in cases if suite.specs.lookup(case.id) is None]
     for case in unbound:
         steps = plain(mask("\n".join(f"{step.keyword} {step.text}" for step in case.steps)))

@@ -7,7 +7,7 @@ from typing import Any
 
 from ratchet_tasks import __version__
 from ratchet_tasks.cli.commands import EVAL, TOP, Command
-from ratchet_tasks.flags import Parser
+from ratchet_tasks.plan.flags import Parser
 from ratchet_tasks.system.console import exit_status_of
 
 _OVERVIEW = """\

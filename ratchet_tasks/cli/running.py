@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from ratchet_tasks.cli.common import options_of
 from ratchet_tasks.graph.engine import execute
-from ratchet_tasks.session.agenda import make_agenda
-from ratchet_tasks.session.session import Session
+from ratchet_tasks.run.agenda import make_agenda
+from ratchet_tasks.run.session import Session
 from ratchet_tasks.suite.project import Project
 
 
@@ -14,7 +14,7 @@ def run(arguments: Namespace) -> int:
 
 
 def merge(arguments: Namespace) -> int:
-    from ratchet_tasks.session.merging import Shards
+    from ratchet_tasks.run.merging import Shards
 
     shards = Shards(Project.find(), arguments.files, options_of(arguments))
     session = Session(shards.agenda)

@@ -7,21 +7,21 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from ratchet_tasks.flags import Options
+from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.report import wording
-from ratchet_tasks.session.agenda import make_agenda
-from ratchet_tasks.session.jobs import make_job
-from ratchet_tasks.session.stage import Stage
+from ratchet_tasks.run.agenda import make_agenda
+from ratchet_tasks.run.jobs import make_job
+from ratchet_tasks.run.stage import Stage
+from ratchet_tasks.setups.sources import MissingFixture
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.bindings import Deterministic
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.console import ERR, complain, show
 from ratchet_tasks.system.errors import Cancelled, Refusal
-from ratchet_tasks.system.strays import terminate_marked
+from ratchet_tasks.system.orphans import terminate_marked
 from ratchet_tasks.system.text import plain, some
 from ratchet_tasks.verdict.run import CONTRIBUTORS
-from ratchet_tasks.workspace.sources import MissingFixture
 
 
 def shell(arguments: Namespace) -> int:
@@ -43,21 +43,21 @@ def shell(arguments: Namespace) -> int:
         stage.open()
         try:
             bench, sources = stage.bench(), stage.sources()
-            logs = Artifacts(tempfile.mkdtemp(dir=bench.shop.scratch.folder), "logs")
+            logs = Artifacts(tempfile.mkdtemp(dir=bench.host.scratch.folder), "logs")
             job = make_job(agenda, agenda.planned[0], logs)
-            bench.prepare(job.recipe, sources.before_setup(job.recipe), logs)
+            bench.prepare(job.setup, sources.before_setup(job.setup), logs)
             for record in bench.new_records():
                 show(ERR, plain(wording.setup(record)) + "\n")
                 if record.failure:
                     complain(f"The setup failed: {record.failure}")
                     return 1
-            with bench.ground(job, sources.overlay(job.binding)).enter() as (copy, env):
+            with bench.context(job, sources.overlay(job.binding)).workspace() as workspace:
                 check = (
                     f"\nIts check: {job.binding.check.run}" if isinstance(job.binding, Deterministic) else ""
                 )
                 note = f"A fresh working copy of {job.case.id}. It is removed when you exit.{check}\n"
-                show(ERR, bench.shop.secrets.mask(plain(note)))
-                return _interact(copy.folder, env, bench.shop.scratch.marker, cancel)
+                show(ERR, bench.host.secrets.mask(plain(note)))
+                return _interact(workspace.folder, workspace.env, bench.host.scratch.marker, cancel)
         except MissingFixture as missing:
             raise Refusal(str(missing)) from None
         except Cancelled:

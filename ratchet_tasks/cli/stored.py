@@ -1,16 +1,14 @@
 """`eval report`, `eval record` and `eval baseline`: the commands on one stored run."""
 
-import os
 from argparse import Namespace
 
 from ratchet_tasks.cli.common import answer, options_of
-from ratchet_tasks.session.publish import publish
+from ratchet_tasks.run.publish import publish
 from ratchet_tasks.store import baselines
 from ratchet_tasks.store.history import report_of
 from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import count, plain
 from ratchet_tasks.verdict.outcome import Outcome
 
@@ -23,11 +21,12 @@ def report(arguments: Namespace) -> int:
 
 
 def record(arguments: Namespace) -> int:
-    evidence = Secrets(os.environ).mask(plain(arguments.evidence)).strip()
+    project = Project.find()
+    evidence = project.secrets.mask(plain(arguments.evidence)).strip()
     if arguments.verdict == "fail" and not evidence:
         raise Refusal("A 'fail' verdict needs --evidence that says what you saw.")
     outcome = Outcome(arguments.verdict, evidence, "manual")
-    run_id = Runs(Project.find()).record(arguments.run, arguments.case, outcome)
+    run_id = Runs(project).record(arguments.run, arguments.case, outcome)
     document = {
         "runId": run_id,
         "caseId": arguments.case,

@@ -9,7 +9,6 @@ from typing import Any
 
 from doit.task import Task
 
-from ratchet_tasks import flags
 from ratchet_tasks.graph import engine, invocation, overview
 from ratchet_tasks.graph.doors import Doors, relaying_signals
 from ratchet_tasks.graph.invocation import Invocation
@@ -17,6 +16,7 @@ from ratchet_tasks.graph.names import EVAL, Names
 from ratchet_tasks.graph.reporting import stdout_set_aside
 from ratchet_tasks.graph.targets import run_targets
 from ratchet_tasks.graph.tasks import EVAL_DOC
+from ratchet_tasks.plan import flags
 from ratchet_tasks.system.console import REFUSED, complain, exit_status_of
 from ratchet_tasks.system.errors import Refusal, describe
 from ratchet_tasks.system.text import suggest

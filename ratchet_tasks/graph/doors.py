@@ -12,12 +12,12 @@ from typing import Any
 from doit.exceptions import TaskFailed
 from doit.task import Task
 
-from ratchet_tasks import flags
 from ratchet_tasks.graph import engine
 from ratchet_tasks.graph.names import EVAL, Names
 from ratchet_tasks.graph.reporting import stdout_set_aside
 from ratchet_tasks.graph.targets import run_targets
 from ratchet_tasks.graph.tasks import EVAL_DOC
+from ratchet_tasks.plan import flags
 from ratchet_tasks.system.console import exit_status_of
 
 _LAST_SECONDS = 2

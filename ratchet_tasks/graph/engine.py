@@ -14,8 +14,8 @@ from doit.runner import MThreadRunner
 
 from ratchet_tasks.graph.names import Names
 from ratchet_tasks.graph.tasks import build_tasks
-from ratchet_tasks.session.session import Session
-from ratchet_tasks.workspace.recipe import Recipe
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.setups.spec import SetupSpec
 
 _WAKE_SECONDS = 0.1
 _running: set[Session] = set()
@@ -78,7 +78,7 @@ def interrupt(signal: int) -> bool:
 def execute(
     session: Session,
     names: Names | None = None,
-    extra_setups: list[Recipe] | None = None,
+    extra_setups: list[SetupSpec] | None = None,
     reporter: Any = None,
 ) -> int:
     """Returns the exit status."""

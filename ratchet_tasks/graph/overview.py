@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 from doit.task import Task
 
-from ratchet_tasks.flags import Options
 from ratchet_tasks.graph.names import Names
 from ratchet_tasks.graph.tasks import build_tasks
-from ratchet_tasks.session.agenda import make_agenda
+from ratchet_tasks.plan.flags import Options
+from ratchet_tasks.run.agenda import make_agenda
+from ratchet_tasks.setups.cache import clear_cache
 from ratchet_tasks.suite.config import load_config
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import exit_status_of
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
-from ratchet_tasks.workspace.cache import clear_cache
 
 _GROUP_DOCS = {
     "setup": "warm the setup cache; `doit clean` of this task empties it",

@@ -9,7 +9,7 @@ from doit.exceptions import TaskFailed
 from doit.task import Task
 
 from ratchet_tasks.graph.names import EVAL, Names
-from ratchet_tasks.session.session import Session
+from ratchet_tasks.run.session import Session
 from ratchet_tasks.system.console import ERR, OUT
 
 
@@ -30,7 +30,7 @@ class Truthful:
     def __init__(self, reporter: Any, session: Session, names: Names) -> None:
         self._reporter, self._session, self._names = reporter, session, names
         self._cases = {names.task("case", item.case.id): item.case.id for item in session.agenda.planned}
-        self._setups = {names.task("setup", r.name): r for r in session.agenda.recipes.values()}
+        self._setups = {names.task("setup", r.name): r for r in session.agenda.setups.values()}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._reporter, name)

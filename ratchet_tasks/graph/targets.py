@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from ratchet_tasks.flags import Options
 from ratchet_tasks.graph.engine import execute
 from ratchet_tasks.graph.names import EVAL, Names
 from ratchet_tasks.graph.reporting import Truthful
-from ratchet_tasks.session.agenda import Agenda, make_agenda
-from ratchet_tasks.session.session import Session
+from ratchet_tasks.plan.flags import Options
+from ratchet_tasks.run.agenda import Agenda, make_agenda
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.suite.manifest import Monotonic
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import star_match, suggest
 from ratchet_tasks.verdict.measures import NEEDS_VERDICTS
 from ratchet_tasks.verdict.run import Problem, Run
-from ratchet_tasks.workspace.recipe import Recipe
 
 
 def run_targets(
@@ -33,19 +33,19 @@ def run_targets(
         session = Session(agenda, stored=False)
         session.on_finish = lambda run: chosen.hold_to_account(run, session)
     reporter = Truthful(make_reporter(), session, names) if make_reporter else None
-    return execute(session, names, chosen.recipes, reporter)
+    return execute(session, names, chosen.setups, reporter)
 
 
 class _Chosen:
     def __init__(self, agenda: Agenda, names: Names, targets: list[str]) -> None:
         self._agenda, self._names, self._targets = agenda, names, targets
-        recipes = {recipe.name: recipe for recipe in map(agenda.recipe_of, agenda.planned) if recipe}
+        setups = {setup.name: setup for setup in map(agenda.setup_of, agenda.planned) if setup}
         gate = agenda.run.invariant_gate
         if gate and gate.load_error and any(names.group_of(target) == "invariant" for target in targets):
             raise Refusal(gate.load_error)
         self.case_ids = self._match("case", [item.case.id for item in agenda.planned])
         self.invariant_ids = self._match("invariant", [invariant.id for invariant in agenda.invariants])
-        self.recipes: list[Recipe] = [recipes[name] for name in sorted(self._match("setup", list(recipes)))]
+        self.setups: list[SetupSpec] = [setups[name] for name in sorted(self._match("setup", list(setups)))]
 
     def _match(self, group: str, members: list[str]) -> set[str]:
         tasks = {self._names.task(group, member): member for member in members}
@@ -80,6 +80,6 @@ class _Chosen:
         for case_id, outcome in run.verdicts.items():
             if outcome.verdict in ("unjudged", "skipped") and not outcome.error:
                 run.errors.append(Problem(case_id, outcome.reason))
-        for recipe in self.recipes:
-            if failure := session.judging.setup_failure(recipe):
-                run.errors.append(Problem(self._names.task("setup", recipe.name), failure))
+        for setup in self.setups:
+            if failure := session.judging.setup_failure(setup):
+                run.errors.append(Problem(self._names.task("setup", setup.name), failure))

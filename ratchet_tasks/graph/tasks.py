@@ -7,11 +7,11 @@ from doit.action import BaseAction
 from doit.task import Task
 
 from ratchet_tasks.graph.names import EVAL, SETTLE, START, Names
-from ratchet_tasks.plan import Planned
-from ratchet_tasks.session.agenda import Agenda
-from ratchet_tasks.session.session import Session
+from ratchet_tasks.plan.cases import Planned
+from ratchet_tasks.run.agenda import Agenda
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.suite.bindings import LlmJudge
-from ratchet_tasks.workspace.recipe import Recipe
 
 EVAL_DOC = "judge every case, store the run, and print the scorecard"
 
@@ -41,27 +41,27 @@ def _task(
 
 
 def build_tasks(
-    agenda: Agenda, names: Names, session: Session | None, extra_setups: list[Recipe] | None = None
+    agenda: Agenda, names: Names, session: Session | None, extra_setups: list[SetupSpec] | None = None
 ) -> list[Task]:
     """In the order that doit should take them up. Without a session, the graph can only be looked at."""
     work = session.judging if session else None
     tasks = [_task(START, [], session.start if session else None)]
     setups: dict[str, str] = {}
 
-    def setup_task(recipe: Recipe) -> str:
-        if recipe.slot not in setups:
-            setups[recipe.slot] = name = names.task("setup", recipe.name)
-            action = partial(work.set_up, recipe) if work else None
-            is_current = partial(work.setup_is_current, recipe) if work and recipe.command else None
-            doc = recipe.command or "copy the files"
+    def setup_task(setup: SetupSpec) -> str:
+        if setup.slot not in setups:
+            setups[setup.slot] = name = names.task("setup", setup.name)
+            action = partial(work.set_up, setup) if work else None
+            is_current = partial(work.setup_is_current, setup) if work and setup.command else None
+            doc = setup.command or "copy the files"
             tasks.append(_task(name, [START], action, is_current, doc=doc, subtask_of=names.groups["setup"]))
-        return setups[recipe.slot]
+        return setups[setup.slot]
 
     cases = []
-    for item, recipe in _in_working_order(agenda):
-        action = partial(work.judge, item) if work and recipe else None
-        is_current = partial(work.case_is_current, item) if work and recipe and work.may_reuse(item) else None
-        after = [setup_task(recipe) if recipe else START]
+    for item, setup in _in_working_order(agenda):
+        action = partial(work.judge, item) if work and setup else None
+        is_current = partial(work.case_is_current, item) if work and setup and work.may_reuse(item) else None
+        after = [setup_task(setup) if setup else START]
         cases.append(name := names.task("case", item.case.id))
         tasks.append(
             _task(name, after, action, is_current, doc=item.case.scenario, subtask_of=names.groups["case"])
@@ -79,15 +79,15 @@ def build_tasks(
     return [*tasks, _task(EVAL, everything, session.finish if session else None, doc=EVAL_DOC)]
 
 
-def _in_working_order(agenda: Agenda) -> list[tuple[Planned, Recipe | None]]:
+def _in_working_order(agenda: Agenda) -> list[tuple[Planned, SetupSpec | None]]:
     """Juries first, since they take longest and need no core; then setup by setup; exclusive cases last."""
 
-    def rank(pair: tuple[Planned, Recipe | None]) -> tuple[bool, bool, str]:
-        binding, recipe = pair[0].binding, pair[1]
+    def rank(pair: tuple[Planned, SetupSpec | None]) -> tuple[bool, bool, str]:
+        binding, setup = pair[0].binding, pair[1]
         return (
             bool(binding and binding.exclusive),
             not isinstance(binding, LlmJudge),
-            recipe.name if recipe else "",
+            setup.name if setup else "",
         )
 
-    return sorted(((item, agenda.recipe_of(item)) for item in agenda.planned), key=rank)
+    return sorted(((item, agenda.setup_of(item)) for item in agenda.planned), key=rank)

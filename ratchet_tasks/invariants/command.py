@@ -1,17 +1,15 @@
 """The `deterministic` invariant."""
 
-from ratchet_tasks.invariants.context import Context, Finding, marked
+from ratchet_tasks.invariants.context import Context, Evaluation
 from ratchet_tasks.judges.check import run_check
 from ratchet_tasks.suite.manifest import Command
 
 
-def evaluate(invariant: Command, context: Context) -> Finding:
-    shop, check = context.bench().shop, invariant.check
-    passed, evidence, done = run_check(
-        check, shop, str(context.project.root), marked(shop.user_env, invariant), context.timeout_ms
-    )
+def evaluate(invariant: Command, context: Context) -> Evaluation:
+    check = invariant.check
+    passed, evidence, done = run_check(check, context.in_project(invariant))
     context.artifacts.keep_logs(done.streams)
-    return Finding(
+    return Evaluation(
         "pass" if passed else "fail",
         f"check: {check.condition}",
         evidence,

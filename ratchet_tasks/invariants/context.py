@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ratchet_tasks.judges.bench import Bench
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.manifest import Invariant
@@ -13,22 +12,28 @@ from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.verdict.baseline import Reference
 from ratchet_tasks.verdict.run import Mutant, Run
+from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.workspace import Workspace
 
 
 @dataclass
 class Context:
-    """`bench` raises Unavailable when this machine can't run commands."""
+    """What an invariant may use. `host` raises Unavailable when this machine can't run commands."""
 
     project: Project
     config: Config
     run: Run
     reference: Reference
-    bench: Callable[[], Bench]
+    host: Callable[[], Host]
     artifacts: Artifacts
     timeout_ms: int
 
+    def in_project(self, invariant: Invariant) -> Workspace:
+        host = self.host()
+        return Workspace(host, str(self.project.root), marked(host.user_env, invariant), self.timeout_ms)
 
-class Finding(NamedTuple):
+
+class Evaluation(NamedTuple):
     status: Literal["pass", "fail", "unevaluable"]
     measure: str
     evidence: str

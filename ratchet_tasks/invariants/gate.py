@@ -1,12 +1,9 @@
 """Evaluating any invariant. Whatever goes wrong makes it unevaluable, which fails the run."""
 
-import os
-
 from ratchet_tasks.invariants import command, monotonic, snapshot
-from ratchet_tasks.invariants.context import Context, Finding
+from ratchet_tasks.invariants.context import Context, Evaluation
 from ratchet_tasks.suite.manifest import Command, Invariant, Monotonic, Snapshot
 from ratchet_tasks.system.errors import Refusal, Unavailable, describe
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.run import InvariantOutcome
 
@@ -15,8 +12,8 @@ def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
     try:
         found = _dispatch(invariant, context)
     except (Refusal, Unavailable, OSError) as error:
-        found = Finding("unevaluable", invariant.kind, describe(error))
-    mask = Secrets(os.environ).mask
+        found = Evaluation("unevaluable", invariant.kind, describe(error))
+    mask = context.project.secrets.mask
     measure, evidence = mask(plain(found.measure)), mask(plain(found.evidence))
     return InvariantOutcome(
         invariant.id,
@@ -29,7 +26,7 @@ def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
     )
 
 
-def _dispatch(invariant: Invariant, context: Context) -> Finding:
+def _dispatch(invariant: Invariant, context: Context) -> Evaluation:
     if isinstance(invariant, Command):
         return command.evaluate(invariant, context)
     if isinstance(invariant, Snapshot):

@@ -1,6 +1,6 @@
 """The `monotonic` invariant."""
 
-from ratchet_tasks.invariants.context import Context, Finding
+from ratchet_tasks.invariants.context import Context, Evaluation
 from ratchet_tasks.suite.manifest import Monotonic
 from ratchet_tasks.system.text import suggest
 from ratchet_tasks.verdict.baseline import Unreadable
@@ -13,16 +13,18 @@ def unknown_measure(name: str) -> str | None:
     return f"'{name}' is no measure. The measures are {', '.join(MEASURES)}.{suggest(name, MEASURES)}"
 
 
-def evaluate(invariant: Monotonic, context: Context) -> Finding:
+def evaluate(invariant: Monotonic, context: Context) -> Evaluation:
     name, baseline = invariant.measure, context.reference
     if fault := unknown_measure(name):
-        return Finding("unevaluable", name, fault)
+        return Evaluation("unevaluable", name, fault)
     if isinstance(baseline, Unreadable):
-        return Finding("unevaluable", name, baseline.message)
+        return Evaluation("unevaluable", name, baseline.message)
     now, before = measure(name, context.run, baseline)
     if baseline is None:
-        return Finding("pass", f"{name}: {now} (no baseline)", "no baseline is promoted yet, so nothing fell")
+        return Evaluation(
+            "pass", f"{name}: {now} (no baseline)", "no baseline is promoted yet, so nothing fell"
+        )
     shown = f"{name}: {now} (baseline {before})"
     if now >= before:
-        return Finding("pass", shown, f"current {now} ≥ baseline {before}")
-    return Finding("fail", shown, f"current {now} < baseline {before}")
+        return Evaluation("pass", shown, f"current {now} ≥ baseline {before}")
+    return Evaluation("fail", shown, f"current {now} < baseline {before}")

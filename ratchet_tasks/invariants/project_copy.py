@@ -4,20 +4,19 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ratchet_tasks.invariants import python_redirect
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.text import whole_paths
-from ratchet_tasks.workspace.pack import snapshot
-from ratchet_tasks.workspace.scan import Treatment, checked_in, is_interpreter, scan
-from ratchet_tasks.workspace.sources import is_git_pointer
-from ratchet_tasks.workspace.tree import Node, Tree, parent_of
+from ratchet_tasks.trees.pack import snapshot
+from ratchet_tasks.trees.scan import Treatment, checked_in, is_git_pointer, is_interpreter, scan
+from ratchet_tasks.trees.tree import Node, Tree, parent_of
+from ratchet_tasks.workspace import python_redirect
+from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.working_copy import WorkingCopy
-from ratchet_tasks.workspace.workshop import Workshop
 
 
-def read_project(project: Project, shop: Workshop, pack: bytes) -> Tree:
+def read_project(project: Project, host: Host, pack: bytes) -> Tree:
     root = bytes(project.root)
-    output = (project.runs, shop.cache.resolve(), Path(shop.scratch.folder))
+    output = (project.runs, host.cache.resolve(), Path(host.scratch.folder))
     left_out = {b".git", *(os.path.relpath(bytes(folder), root) for folder in output)}
     listed = scan(root, _leaving, skip=lambda path: path in left_out or is_git_pointer(root, path))
     listed.root = root
@@ -36,15 +35,15 @@ def _leaving(target: bytes) -> Treatment:
     return "link" if is_interpreter(target) or is_safe else checked_in(target)
 
 
-def relocate(text: str, shop: Workshop, folder: str) -> str:
-    return whole_paths(shop.live_paths).sub(lambda _: folder, text)
+def relocate(text: str, host: Host, folder: str) -> str:
+    return whole_paths(host.live_paths).sub(lambda _: folder, text)
 
 
-def environment(env: Mapping[str, str], shop: Workshop, copy: WorkingCopy) -> dict[str, str]:
+def environment(env: Mapping[str, str], host: Host, copy: WorkingCopy) -> dict[str, str]:
     """For commands in the copy: nothing in it leads back to the live project."""
-    moved = {name: relocate(value, shop, copy.folder) for name, value in env.items()}
-    hook = Path(copy.yard, "python", "sitecustomize.py")
+    moved = {name: relocate(value, host, copy.folder) for name, value in env.items()}
+    hook = Path(copy.side_dir, "python", "sitecustomize.py")
     hook.parent.mkdir()
-    call = f"Redirect({shop.live_paths[0]!a}, {copy.folder!a}).install()\n"
+    call = f"Redirect({host.live_paths[0]!a}, {copy.folder!a}).install()\n"
     hook.write_bytes(Path(python_redirect.__file__).read_bytes() + call.encode())
     return moved | {"PYTHONPATH": os.pathsep.join(filter(None, [str(hook.parent), moved.get("PYTHONPATH")]))}

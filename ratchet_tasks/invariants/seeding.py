@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ratchet_tasks.agents.material import RULE, material
 from ratchet_tasks.invariants.differences import unified
 from ratchet_tasks.system.files import MIB, remove
-from ratchet_tasks.workspace.tree import Node
+from ratchet_tasks.trees.tree import Node
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
 _SOURCE_LIMIT = 4 * MIB

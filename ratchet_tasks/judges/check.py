@@ -1,13 +1,12 @@
 """The deterministic judge: a command and a pass condition."""
 
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
 
-from ratchet_tasks.judges.job import Ground
+from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.suite.bindings import Check
 from ratchet_tasks.suite.conditions import parse_condition
 from ratchet_tasks.system.errors import Unavailable
@@ -17,7 +16,8 @@ from ratchet_tasks.system.process import Finished
 from ratchet_tasks.system.python import module_command
 from ratchet_tasks.system.text import duration
 from ratchet_tasks.verdict.outcome import Outcome, decided
-from ratchet_tasks.workspace.workshop import Workshop
+from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.workspace import Workspace
 
 REGEX_LIMIT = 64 * MIB
 _QUICK_SEARCH_SECONDS = 0.05
@@ -31,19 +31,19 @@ class Checked(NamedTuple):
     done: Finished
 
 
-def judge_check(ground: Ground, check: Check) -> Outcome:
-    shop, job = ground.shop, ground.job
-    with ground.enter() as (copy, env):
-        passed, evidence, done = run_check(check, shop, copy.folder, env, job.timeout_ms)
-    outcome = decided(shop.secrets.mask(check.condition), passed, copy.relative(evidence))
+def judge_check(context: JobContext, check: Check) -> Outcome:
+    job = context.job
+    with context.workspace() as workspace:
+        passed, evidence, done = run_check(check, workspace)
+    outcome = decided(context.host.secrets.mask(check.condition), passed, workspace.relative(evidence))
     outcome.exit_code = None if done.overrun else done.code
     outcome.logs = job.artifacts.keep_logs(done.streams)
     return outcome
 
 
-def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str], timeout_ms: int) -> Checked:
-    deadline = time.monotonic() + timeout_ms / 1000
-    done = shop.runner.run(check.run, folder, env, timeout_ms)
+def run_check(check: Check, workspace: Workspace) -> Checked:
+    deadline = time.monotonic() + workspace.timeout_ms / 1000
+    done = workspace.run(check.run)
     kind, text = parse_condition(check.condition)
     if done.cut_short:
         fault = "cut-short"
@@ -52,7 +52,7 @@ def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str],
     elif kind == "regex":
         left_ms = round((deadline - time.monotonic()) * 1000)
         limit_ms = min(max(left_ms, _LEAST_SEARCH_MS), _MOST_SEARCH_MS)
-        found = _search(text, done.stdout, shop, limit_ms)
+        found = _search(text, done.stdout, workspace.host, limit_ms)
         if found is None:
             message = f"The regex gave no answer within {duration(limit_ms)}. Simplify it."
             return Checked(False, f"check failed (regex-timeout): {message}\n{done.summary()}", done)
@@ -60,13 +60,13 @@ def run_check(check: Check, shop: Workshop, folder: str, env: Mapping[str, str],
     else:
         fault = "" if kind == "exit" or done.stdout.contains(text.encode()) else "pass-condition-unmet"
     if fault:
-        shop.blame_full_disk(done)
+        workspace.blame_full_disk(done)
         return Checked(False, f"check failed ({fault}): {done.summary()}", done)
     despite = f", although it exited {done.code}" if done.code else ""
-    return Checked(True, f"check passed ({shop.secrets.mask(check.condition)}){despite}", done)
+    return Checked(True, f"check passed ({workspace.host.secrets.mask(check.condition)}){despite}", done)
 
 
-def _search(pattern: str, stdout: Output, shop: Workshop, limit_ms: int) -> bool | None:
+def _search(pattern: str, stdout: Output, host: Host, limit_ms: int) -> bool | None:
     """None when the time ran out."""
     from ratchet_tasks.suite.js_regex import compile_js
 
@@ -75,9 +75,9 @@ def _search(pattern: str, stdout: Output, shop: Workshop, limit_ms: int) -> bool
     if stdout.size <= MIB:
         with suppress(TimeoutError, MemoryError):
             return compile_js(pattern).search(stdout.text(), timeout=_QUICK_SEARCH_SECONDS) is not None
-    argv, env = module_command("ratchet_tasks.judges.search", shop.env)
+    argv, env = module_command("ratchet_tasks.judges.search", host.env)
     question = b"%b\n%b" % (msgspec.json.encode(pattern), stdout.read())
-    done = shop.runner.run(argv, shop.scratch.folder, env, limit_ms, stdin=question)
+    done = Workspace(host, host.scratch.folder, env, limit_ms).run(argv, stdin=question)
     if done.overrun:
         return None
     if not done.ok:

@@ -1,4 +1,4 @@
-"""A job: all that a machine needs to judge one case, and the ground that it is judged on."""
+"""A job: all that a machine needs to judge one case, and the context that it is judged on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,16 +7,16 @@ from pathlib import Path
 
 import msgspec
 
+from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.bindings import Binding
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.jury import Seating
+from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.run import SetupRecord
-from ratchet_tasks.workspace.recipe import Recipe
-from ratchet_tasks.workspace.tree import Tree
-from ratchet_tasks.workspace.working_copy import WorkingCopy
-from ratchet_tasks.workspace.workshop import Workshop
+from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.workspace import CopyWorkspace, pristine_copy
 
 FEATURE_FILE_VARIABLE = "RATCHET_FEATURE_FILE"
 
@@ -26,7 +26,7 @@ class Job(msgspec.Struct, frozen=True):
 
     case: Case
     binding: Binding
-    recipe: Recipe
+    setup: SetupSpec
     rubric: list[str]
     timeout_ms: int
     artifacts: Artifacts
@@ -48,26 +48,26 @@ class Judgement(msgspec.Struct):
 
 
 @dataclass
-class Ground:
+class JobContext:
     """`own_files` are the fixture's and the included files, without what the setup made."""
 
-    shop: Workshop
+    host: Host
     job: Job
     tree: Tree
     own_files: list[Tree]
 
     @contextmanager
-    def enter(self) -> Iterator[tuple[WorkingCopy, dict[str, str]]]:
-        """A pristine copy, and the environment for commands in it."""
+    def workspace(self) -> Iterator[CopyWorkspace]:
+        """A pristine copy, whose commands are told which case they judge."""
         case = self.job.case
-        env = self.shop.env | {
-            "RATCHET_CASE_ID": case.id,
-            "RATCHET_FEATURE": case.feature,
-            "RATCHET_SCENARIO": case.scenario,
-        }
-        with self.shop.copies.lend(self.tree) as copy:
+        with pristine_copy(self.host, self.tree, self.job.timeout_ms) as workspace:
+            workspace.env |= {
+                "RATCHET_CASE_ID": case.id,
+                "RATCHET_FEATURE": case.feature,
+                "RATCHET_SCENARIO": case.scenario,
+            }
             if self.job.feature_file is not None:
-                file = Path(copy.yard, case.source.rpartition("/")[2])
+                file = Path(workspace.side_dir, case.source.rpartition("/")[2])
                 file.write_bytes(self.job.feature_file)
-                env[FEATURE_FILE_VARIABLE] = str(file)
-            yield copy, env
+                workspace.env[FEATURE_FILE_VARIABLE] = str(file)
+            yield workspace

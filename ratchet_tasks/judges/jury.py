@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.calling import ask, with_retries
-from ratchet_tasks.judges.job import Ground
+from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.judges.prompt import agent_prompt
 from ratchet_tasks.judges.reply import read_reply
 from ratchet_tasks.store.artifacts import LOG_LIMIT
@@ -33,11 +33,11 @@ class _Final(Exception):
 
 class Trial:
     def __init__(
-        self, ground: Ground, binding: LlmJudge, seating: Seating, voting: threading.Semaphore
+        self, context: JobContext, binding: LlmJudge, seating: Seating, voting: threading.Semaphore
     ) -> None:
-        self._ground, self._binding, self._seating, self._voting = ground, binding, seating, voting
-        self._shop, self._job = ground.shop, ground.job
-        self._rubric = [self._shop.secrets.mask(clause) for clause in ground.job.rubric]
+        self._context, self._binding, self._seating, self._voting = context, binding, seating, voting
+        self._host, self._job = context.host, context.job
+        self._rubric = [self._host.secrets.mask(clause) for clause in context.job.rubric]
         self._captured: str | None = None
         self._inputs: list[Input] = []
         self._logs: dict[str, str] = {}
@@ -56,7 +56,7 @@ class Trial:
             votes = sorted([*kept, *(r for r in results if isinstance(r, Vote))], key=lambda v: v.seat or 0)
             absences = [result for result in results if isinstance(result, str)]
             if not votes:
-                self._shop.cancel.check()
+                self._host.cancel.check()
             outcome = quorum.resolve(self._rubric, votes, self._seating.quorum, absences)
         outcome.logs = self._logs
         return outcome
@@ -65,12 +65,11 @@ class Trial:
         capture, stdout = self._binding.capture, None
         if not (capture or for_ollama):
             return
-        with self._voting, self._ground.enter() as (copy, env):
+        with self._voting, self._context.workspace() as workspace:
             if capture:
-                done = self._shop.runner.run(capture, copy.folder, env, self._job.timeout_ms)
+                done = workspace.run(capture)
                 self._logs = self._job.artifacts.keep_logs(done.streams)
                 if not done.ok:
-                    self._shop.blame_full_disk(done)
                     raise _Final("capture", f"the capture failed: {done.summary()}")
                 stdout = done.stdout
                 self._captured = stdout.masked_end(_CAPTURE_IN_PROMPT).decode(errors="replace")
@@ -78,7 +77,7 @@ class Trial:
                 from ratchet_tasks.judges.ollama.inputs import NoInput, collect
 
                 try:
-                    self._inputs = collect(self._ground, copy.folder, self._binding.inputs, stdout)
+                    self._inputs = collect(self._context, workspace.folder, self._binding.inputs, stdout)
                 except NoInput as missing:
                     raise _Final("inputs", str(missing)) from None
 
@@ -86,28 +85,28 @@ class Trial:
         """The vote, or why there is none."""
         try:
             with self._voting:
-                self._shop.cancel.check()
+                self._host.cancel.check()
                 started = time.monotonic()
                 if agent.name == "ollama":
                     from ratchet_tasks.judges.ollama.vote import cast_vote
 
-                    vote = cast_vote(self._ground, self._binding, agent, seat, self._inputs)
+                    vote = cast_vote(self._context, self._binding, agent, seat, self._inputs)
                 else:
-                    vote = with_retries(lambda _: self._ask(seat, agent), self._shop.cancel)
+                    vote = with_retries(lambda _: self._ask(seat, agent), self._host.cancel)
         except Cancelled:
             # The other votes may be finished and paid for, and `--resume` can use them.
             return "The run was interrupted."
         except (NoReply, Unavailable, OSError) as error:
-            return self._shop.secrets.mask(describe(error))
+            return self._host.secrets.mask(describe(error))
         vote.seat, vote.agent = seat, agent.name or "command"
         vote.duration_ms = round((time.monotonic() - started) * 1000)
         return vote
 
     def _ask(self, seat: int, agent: Agent) -> Vote:
-        job, mask = self._job, self._shop.secrets.mask
+        job, mask = self._job, self._host.secrets.mask
         prompt = agent_prompt(job.case.gherkin, self._binding, self._rubric, self._captured)
-        with self._ground.enter() as (copy, env):
-            reply = ask(agent, prompt, copy, self._shop, env, job.timeout_ms)
+        with self._context.workspace() as workspace:
+            reply = ask(agent, prompt, workspace)
         # Masked again: JSON escapes and colour codes can hide a secret from the first time.
         read = read_reply(reply.text, self._rubric)
         clauses = [Clause(c.clause, c.passed, mask(c.evidence)[:_EVIDENCE_LIMIT]) for c in read]

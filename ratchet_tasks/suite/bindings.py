@@ -1,7 +1,7 @@
 """A binding: how one case is judged."""
 
 import posixpath
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -118,6 +118,16 @@ class Web(BaseBinding, frozen=True, kw_only=True, tag="web"):
         super().validate()
         if _leaves(self.spec):
             raise BadValue(f"the spec '{self.spec}' leads out of the working copy.", "spec")
+
+
+class Runner(BaseBinding, frozen=True, kw_only=True, tag="runner"):
+    """A project's own test runner. Each test that it reports is a case."""
+
+    type: Literal["pytest", "behave", "cucumber-js", "vitest", "jest", "go", "junit"]
+    run: Text | None = None
+    reports: list[Text] = []
+    dir: Text | None = None
+    split: bool | None = None
 
 
 Binding = Deterministic | LlmJudge | Web

@@ -26,6 +26,8 @@ class Config(Written, frozen=True, kw_only=True):
     judge: JudgeMode | None = None
     jury: Jury | None = None
     skip: list[Text] = []
+    flaky: list[Text] = []
+    ignore_env: list[Text] = []
     agent: AgentName | Agent | None = None
     jobs: Jobs | None = None
     agent_jobs: Jobs = 8

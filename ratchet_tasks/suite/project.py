@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.secrets import Secrets
 
 CACHE_FOLDER = "ratchet-v1"
 
@@ -25,6 +27,10 @@ class Project:
             if os.path.isdir(folder / ".ratchet"):
                 return cls(folder)
         raise Refusal(f"No .ratchet/ folder in {start} or above it. `ratchet init` makes one.")
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(os.environ)
 
     def spellings(self) -> list[str]:
         """The root's real path, and the one that the shell reached it by."""

@@ -19,6 +19,11 @@ _REPOSITORY_VARIABLES = frozenset(
 )
 
 
+def repository_of(project: Path) -> Path:
+    """In a monorepo, the project's neighbours are as live as the project."""
+    return next((folder for folder in (project, *project.parents) if (folder / ".git").exists()), project)
+
+
 def without_repository(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if name not in _REPOSITORY_VARIABLES}
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
+from ratchet_tasks.system.orphans import GRACE_SECONDS, ORPHANS, Owner
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.secrets import Secrets
-from ratchet_tasks.system.strays import GRACE_SECONDS, STRAYS, Owner
 from ratchet_tasks.system.text import duration
 
 OUTPUT_LIMIT = 2 << 30
@@ -69,17 +69,17 @@ class Process:
     """A command in a session of its own. It prints to pipes, which `> /dev/stderr` can't truncate."""
 
     def __init__(
-        self, runner: "Runner", argv: list[str], cwd: str, env: Mapping[str, str], stdin: int
+        self, launcher: "Launcher", argv: list[str], cwd: str, env: Mapping[str, str], stdin: int
     ) -> None:
-        self._cancel = runner.cancel
-        self._owner = owner = Owner(runner.marker, cwd, in_copy=cwd.startswith(f"{runner.folder}/"))
-        self.stdout = Output(runner.folder, runner.secrets)
-        self.stderr = Output(runner.folder, runner.secrets)
+        self._cancel = launcher.cancel
+        self._owner = owner = Owner(launcher.marker, cwd, in_copy=cwd.startswith(f"{launcher.folder}/"))
+        self.stdout = Output(launcher.folder, launcher.secrets)
+        self.stderr = Output(launcher.folder, launcher.secrets)
         self._pipes: dict[int, Output] = {}
         self._exit_fd: int | None = None
         self._poller = select.poll()
         write_ends = []
-        STRAYS.enter(owner)
+        ORPHANS.enter(owner)
         try:
             for output in (self.stdout, self.stderr):
                 read_end, write_end = os.pipe()
@@ -113,16 +113,20 @@ class Process:
     def code(self) -> int | None:
         return self._child.poll()
 
-    def wait(self, deadline: float, give_up: Callable[[], object]) -> None:
-        next_reaping = time.monotonic() + _TICK_SECONDS
+    def wait(
+        self, seconds: float, give_up: Callable[[], object], has_progressed: Callable[[], bool] | None = None
+    ) -> None:
+        deadline, next_reaping = time.monotonic() + seconds, time.monotonic() + _TICK_SECONDS
         while True:
             self._pump(_TICK_SECONDS if self._exit_fd is not None else 0.002)
             now = time.monotonic()
+            if has_progressed and has_progressed():
+                deadline = now + seconds
             if self.code is not None or now >= deadline or give_up():
                 return
             if now >= next_reaping:
                 next_reaping = now + _TICK_SECONDS
-                STRAYS.reap()
+                ORPHANS.reap()
 
     def flooded(self) -> bool:
         return max(self.stdout.size, self.stderr.size) > OUTPUT_LIMIT
@@ -132,7 +136,7 @@ class Process:
         try:
             if self.code is None:
                 self._signal(signal.SIGTERM)
-                self.wait(time.monotonic() + GRACE_SECONDS, lambda: self._cancel.urgent)
+                self.wait(GRACE_SECONDS, lambda: self._cancel.urgent)
         finally:
             if self.code is None:
                 self._signal(signal.SIGKILL)
@@ -146,7 +150,7 @@ class Process:
             self._pump(0, most=MIB)
 
     def left_running(self) -> bool:
-        return STRAYS.left_by(self._owner)
+        return ORPHANS.left_by(self._owner)
 
     def drain(self, until: threading.Event, *, keep: bool) -> None:
         """Read on, so that a process in the background never blocks on a full pipe."""
@@ -163,7 +167,7 @@ class Process:
 
     def release(self) -> None:
         """End everything that the command started."""
-        STRAYS.end(self._owner, lambda: self._cancel.urgent)
+        ORPHANS.end(self._owner, lambda: self._cancel.urgent)
         self.detach_exit_watch()
         for fd in list(self._pipes):
             self._forget(fd)
@@ -188,7 +192,7 @@ class Process:
             os.killpg(self._child.pid, number)
 
 
-class Runner:
+class Launcher:
     """Starts the commands of one run. `marker` names the variable that they can be found by."""
 
     def __init__(self, folder: str, marker: str, secrets: Secrets, cancel: Cancel) -> None:
@@ -199,12 +203,12 @@ class Runner:
         self._bash = shutil.which("bash")
         self._lingering = ExitStack()
         self._nothing = os.open(os.devnull, os.O_RDONLY)
-        STRAYS.watch()
+        ORPHANS.watch()
 
     def close(self) -> None:
         self._lingering.close()
         os.close(self._nothing)
-        STRAYS.unwatch()
+        ORPHANS.unwatch()
 
     def run(
         self,
@@ -215,14 +219,18 @@ class Runner:
         *,
         stdin: bytes | None = None,
         linger: bool = False,
+        has_progressed: Callable[[], bool] | None = None,
     ) -> Finished:
-        """With `linger`, what a successful command leaves running lives until `close`."""
+        """With `linger`, what a successful command leaves running lives until `close`.
+
+        `has_progressed` is asked many times a second, and each yes starts the time limit anew.
+        """
         process = self._start(command, cwd, env, stdin)
         lingers = False
         try:
             try:
                 process.wait(
-                    time.monotonic() + timeout_ms / 1000, lambda: self.cancel.signal or process.flooded()
+                    timeout_ms / 1000, lambda: self.cancel.signal or process.flooded(), has_progressed
                 )
                 unfinished = process.code is None
             finally:

@@ -1,1 +1,1 @@
-"""Set-up trees, their cache, and the working copies made from them."""
+"""Working copies, and the one place where a command is run in them."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
+from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.workspace.scratch import Scratch
-from ratchet_tasks.workspace.tree import Tree
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
 _LARGE = 2000
@@ -58,13 +58,13 @@ class Copies:
         distrust_reads = self._scratch.hides_mapped_writes
         with self._lock:
             own = (copy for copy, first in self._own.items() if _is_large(first) or _is_large(copy.tree))
-            if not (_is_large(tree) and any(os.path.exists(copy.yard) for copy in own)):
+            if not (_is_large(tree) and any(os.path.exists(copy.side_dir) for copy in own)):
                 copy = WorkingCopy(folder, distrust_reads=distrust_reads)
                 self._own[copy] = tree
                 return copy
-        from ratchet_tasks.workspace.tended_copy import TendedCopy
+        from ratchet_tasks.workspace.subprocess_copy import SubprocessCopy
 
-        return TendedCopy(folder, self._scratch.marker, distrust_reads=distrust_reads)
+        return SubprocessCopy(folder, self._scratch.marker, distrust_reads=distrust_reads)
 
     def close(self) -> None:
         self._discard(self._idle)

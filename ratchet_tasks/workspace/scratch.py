@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ratchet_tasks.system.files import MIB, remove
+from ratchet_tasks.system.git import repository_of
 from ratchet_tasks.system.locks import try_lock
-from ratchet_tasks.system.strays import terminate_marked
-from ratchet_tasks.workspace.liveness import repository_of
+from ratchet_tasks.system.orphans import terminate_marked
 
 _NAME = re.compile(r"ratchet-eval-([0-9a-f]{12})")
 _SHORTEST_PATH = 64
-_YARD_DIGITS = 5
+_SIDE_DIR_DIGITS = 5
 _LONGEST_NAME = 255
 
 
@@ -45,7 +45,7 @@ class Scratch:
             self._lock = _claim(self.folder)
         self.marker = _marker(token)
         self._numbers = itertools.count()
-        shortest = len(os.fsencode(self.folder)) + _YARD_DIGITS + 3
+        shortest = len(os.fsencode(self.folder)) + _SIDE_DIR_DIGITS + 3
         self.path_lengths = range(shortest, shortest + _LONGEST_NAME)
         # Rounded up, so that a tree built here still fits where the temp directory is a little longer.
         self.usual_path = max(_SHORTEST_PATH, -(-shortest // 16) * 16)
@@ -54,7 +54,7 @@ class Scratch:
     def new_copy_path(self, length: int) -> str:
         """A path of exactly `length` bytes, so that it can replace another inside a binary file."""
         name = "w" * (length - self.path_lengths.start + 1)
-        return f"{self.folder}/{next(self._numbers):0{_YARD_DIGITS}x}/{name}"
+        return f"{self.folder}/{next(self._numbers):0{_SIDE_DIR_DIGITS}x}/{name}"
 
     def new_file_path(self) -> bytes:
         return os.fsencode(f"{self.folder}/{next(self._numbers):x}.pack")

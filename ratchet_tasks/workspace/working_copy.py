@@ -8,8 +8,8 @@ import time
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
 from ratchet_tasks.system.files import MIB, remove
-from ratchet_tasks.workspace.pack import copy_range
-from ratchet_tasks.workspace.tree import Node, Tree, parent_of
+from ratchet_tasks.trees.pack import copy_range
+from ratchet_tasks.trees.tree import Node, Tree, parent_of
 
 # Threads that each make thousands of short system calls spend their time handing over the interpreter.
 _ONE_AT_A_TIME = threading.Lock()
@@ -21,7 +21,7 @@ _LONGEST_TICK_MS = 20
 
 
 class WorkingCopy:
-    """`folder` holds the tree. Its parent, `yard`, is this copy's own place for side files.
+    """`folder` holds the tree. Its parent, `side_dir`, is this copy's own place for side files.
 
     With `distrust_reads`, a file that was read counts as changed.
     """
@@ -29,18 +29,18 @@ class WorkingCopy:
     def __init__(self, folder: str, *, distrust_reads: bool = False) -> None:
         self._distrust_reads = distrust_reads
         self.folder = folder
-        self.yard = os.path.dirname(folder)
+        self.side_dir = os.path.dirname(folder)
         self.tree = Tree.empty()
         self._root = os.fsencode(folder)
         self._paths = [self._root]
         self._stamps = [_UNKNOWN]
-        os.makedirs(self.yard, 0o700, exist_ok=True)
-        info = os.stat(self.yard)
-        self._owner, self._yard_inode = (info.st_uid, info.st_gid), info.st_ino
+        os.makedirs(self.side_dir, 0o700, exist_ok=True)
+        info = os.stat(self.side_dir)
+        self._owner, self._side_dir_inode = (info.st_uid, info.st_gid), info.st_ino
 
     def sync(self, tree: Tree) -> None:
         """Make the folder one that can't be told from a fresh copy of the tree."""
-        self._clear_yard()
+        self._clear_side_dir()
         if tree is not self.tree:
             self._switch(tree)
         changed = self.changed()
@@ -81,22 +81,18 @@ class WorkingCopy:
                 positions.append(position)
         return positions
 
-    def relative(self, text: str) -> str:
-        """Paths in evidence, as they are from the copy's root: the copy is gone when they are read."""
-        return text.replace(f"file://{self.folder}/", "").replace(f"{self.folder}/", "")
-
     def discard(self) -> None:
         with suppress(OSError), _in_turn(len(self._stamps)):
-            remove(os.fsencode(self.yard))
+            remove(os.fsencode(self.side_dir))
 
-    def _clear_yard(self) -> None:
-        info = os.lstat(self.yard)
-        if info.st_ino != self._yard_inode or not stat.S_ISDIR(info.st_mode):
-            raise NotADirectoryError(f"{self.yard} was replaced")
+    def _clear_side_dir(self) -> None:
+        info = os.lstat(self.side_dir)
+        if info.st_ino != self._side_dir_inode or not stat.S_ISDIR(info.st_mode):
+            raise NotADirectoryError(f"{self.side_dir} was replaced")
         if info.st_mode & 0o777 != 0o700:
-            os.chmod(self.yard, 0o700)
-        for name in os.listdir(self.yard):
-            if (path := f"{self.yard}/{name}") != self.folder:
+            os.chmod(self.side_dir, 0o700)
+        for name in os.listdir(self.side_dir):
+            if (path := f"{self.side_dir}/{name}") != self.folder:
                 remove(os.fsencode(path))
 
     def _switch(self, tree: Tree) -> None:
@@ -122,8 +118,8 @@ class WorkingCopy:
             self._stamps[position] = _UNKNOWN
 
     def _racy(self, positions: list[int]) -> list[int]:
-        os.utime(self.yard)
-        now = os.stat(self.yard).st_ctime_ns
+        os.utime(self.side_dir)
+        now = os.stat(self.side_dir).st_ctime_ns
         return [position for position in positions if self._stamps[position][1] >= now]
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from support import REPOSITORY, Sandbox, wait_for
 
-from ratchet_tasks.system.strays import terminate_marked
+from ratchet_tasks.system.orphans import terminate_marked
 
 LOOPBACK = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
 

@@ -7,7 +7,7 @@ import signal
 import pytest
 from support import command, is_running, wait_for
 
-from ratchet_tasks import flags
+from ratchet_tasks.plan import flags
 
 
 def test_it_stores_the_run_that_ratchet_would_and_exits_alike(shop):

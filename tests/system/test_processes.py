@@ -10,7 +10,7 @@ from support import is_running, wait_for
 
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Cancelled
-from ratchet_tasks.system.process import Runner
+from ratchet_tasks.system.process import Launcher
 from ratchet_tasks.system.secrets import Secrets
 
 # A command's verdict, and whether the processes that it names in `pids` are still there when it is done.
@@ -20,10 +20,10 @@ if sys.argv[1] == "search":
     sys.platform = "darwin"
     vars(os).pop("pidfd_open", None)
 from ratchet_tasks.system.cancel import Cancel
-from ratchet_tasks.system.process import Runner
+from ratchet_tasks.system.process import Launcher
 from ratchet_tasks.system.secrets import Secrets
 
-runner = Runner(sys.argv[2], "RATCHET_OWNER_test%d" % os.getpid(), Secrets({}), Cancel())
+runner = Launcher(sys.argv[2], "RATCHET_OWNER_test%d" % os.getpid(), Secrets({}), Cancel())
 done = runner.run(sys.argv[3], os.getcwd(), os.environ, 60_000)
 left = [p.info["pid"] for p in psutil.process_iter(["pid", "status"]) if p.info["status"] != "zombie"]
 print(done.status, [pid for pid in done.stdout.text().split() if int(pid) in left])
@@ -57,7 +57,7 @@ def drive(box, way, script, cwd=None):
 
 @pytest.fixture
 def runner(tmp_path):
-    runner = Runner(str(tmp_path), f"RATCHET_OWNER_test{os.getpid()}", Secrets({}), Cancel())
+    runner = Launcher(str(tmp_path), f"RATCHET_OWNER_test{os.getpid()}", Secrets({}), Cancel())
     yield runner
     runner.close()
 

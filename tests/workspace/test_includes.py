@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support import command, require, scenario
 
-from ratchet_tasks.workspace.includes import select
+from ratchet_tasks.trees.includes import select
 
 LIST = "find . ! -type d | cut -c3- > $OUT/files"
 

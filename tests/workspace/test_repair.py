@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from support import REPOSITORY, command, require
 
 from ratchet_tasks.system.files import remove
-from ratchet_tasks.workspace.pack import freeze
-from ratchet_tasks.workspace.scan import scan
+from ratchet_tasks.trees.pack import freeze
+from ratchet_tasks.trees.scan import scan
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
 FILES = {"a": 0o644, "a.b": 0o444, "bin/tool": 0o755, "d/e/f": 0o600, "locked/in/file": 0o444}

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ratchet_tasks.judges.job import Ground
+from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.text import plain
-from ratchet_tasks.workspace.includes import select
+from ratchet_tasks.trees.includes import select
 
 TOTAL_LIMIT = 64 * MIB
 CAPTURE = "(capture)"
@@ -55,11 +55,13 @@ class Input(NamedTuple):
         return first, self._replace(text=self.text[middle:], column=start + middle)
 
 
-def collect(ground: Ground, folder: str, globs: list[str] | None, captured: Output | None) -> list[Input]:
+def collect(
+    context: JobContext, folder: str, globs: list[str] | None, captured: Output | None
+) -> list[Input]:
     """Raises NoInput when a glob matches nothing, or there is nothing to show."""
-    root, mask = Path(folder).resolve(), ground.shop.secrets.mask
+    root, mask = Path(folder).resolve(), context.host.secrets.mask
     if globs is None:
-        paths = {path for path in _own_files(ground) if not _is_image(path) and _can_show(root, path)}
+        paths = {path for path in _own_files(context) if not _is_image(path) and _can_show(root, path)}
     else:
         paths = _matches(root, globs)
     if sum((root / path).stat().st_size for path in paths) + (captured.size if captured else 0) > TOTAL_LIMIT:
@@ -90,8 +92,8 @@ def _can_show(root: Path, path: str) -> bool:
         return _is_image(path) or b"\0" not in stream.read(8192)
 
 
-def _own_files(ground: Ground) -> list[str]:
-    paths = (os.fsdecode(node.path) for tree in ground.own_files for node in tree.nodes if node.is_file)
+def _own_files(context: JobContext) -> list[str]:
+    paths = (os.fsdecode(node.path) for tree in context.own_files for node in tree.nodes if node.is_file)
     return [path for path in paths if ".git" not in path.split("/")]
 
 

@@ -6,7 +6,7 @@ import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.calling import with_retries
-from ratchet_tasks.judges.job import Ground
+from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.judges.ollama import questions
 from ratchet_tasks.judges.ollama.inputs import Input, batches
 from ratchet_tasks.judges.ollama.questions import Observation
@@ -26,13 +26,13 @@ _LONGEST_REPLY_FACTOR = 4
 _SMALLEST_PIECE = 200
 
 
-def cast_vote(ground: Ground, binding: LlmJudge, agent: Agent, seat: int, inputs: list[Input]) -> Vote:
+def cast_vote(context: JobContext, binding: LlmJudge, agent: Agent, seat: int, inputs: list[Input]) -> Vote:
     """Raises NoReply when there is no vote."""
-    hearing = _Hearing(ground, binding, agent, seat)
+    hearing = _Hearing(context, binding, agent, seat)
     try:
         hearing.hear(inputs)
     finally:
-        keep = ground.job.artifacts.keep
+        keep = context.job.artifacts.keep
         transcript = keep(f"vote-{seat}.txt", "\n".join(hearing.transcript).encode()[-LOG_LIMIT:])
         listed = [{"input": input_id, "assessment": item} for input_id, item in hearing.assessments]
         keep(f"vote-{seat}-assessments.json", msgspec.json.format(msgspec.json.encode(listed)))
@@ -62,13 +62,13 @@ def _clause(position: int, text: str, observations: list[Observation]) -> Clause
 
 
 class _Hearing:
-    def __init__(self, ground: Ground, binding: LlmJudge, agent: Agent, seat: int) -> None:
-        shop, job = ground.shop, ground.job
-        self._cancel, self._mask, self._seat = shop.cancel, shop.secrets.mask, seat
-        self._server = Server(shop.env, shop.cancel, job.timeout_ms / 1000)
+    def __init__(self, context: JobContext, binding: LlmJudge, agent: Agent, seat: int) -> None:
+        host, job = context.host, context.job
+        self._cancel, self._mask, self._seat = host.cancel, host.secrets.mask, seat
+        self._server = Server(host.env, host.cancel, job.timeout_ms / 1000)
         self._case = self._mask(describe_case(job.case.gherkin, binding))
         self.rubric = [self._mask(clause) for clause in job.rubric]
-        self.model = with_retries(lambda _: self._server.model(agent), shop.cancel)
+        self.model = with_retries(lambda _: self._server.model(agent), host.cancel)
         self._reply_tokens = min(_REPLY_TOKENS_A_CLAUSE * len(self.rubric) + 32, self.model.context // 2)
         self.required = 0
         self.assessments: list[tuple[str, Assessment]] = []

@@ -2,7 +2,6 @@
 
 import socket
 import time
-from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from ratchet_tasks.suite.bindings import PORT_VARIABLE, Readiness
@@ -10,18 +9,18 @@ from ratchet_tasks.system import http
 from ratchet_tasks.system.errors import Unavailable, describe
 from ratchet_tasks.system.process import Finished, Process
 from ratchet_tasks.system.text import duration
-from ratchet_tasks.workspace.workshop import Workshop
+from ratchet_tasks.workspace.workspace import Workspace
 
 _POLL_SECONDS = 0.03
 _STALE_SECONDS = 2
 
 
-class Probe:
-    def __init__(
-        self, readiness: Readiness, port: int, shop: Workshop, folder: str, env: Mapping[str, str]
-    ) -> None:
-        self._readiness, self._port, self._shop = readiness, port, shop
-        self._folder, self._env = folder, env
+class ReadinessCheck:
+    """The polling of a web binding's `readiness`."""
+
+    def __init__(self, readiness: Readiness, port: int, workspace: Workspace) -> None:
+        self._readiness, self._port, self._workspace = readiness, port, workspace
+        self._cancel = workspace.host.cancel
         self._url = readiness.address(port)
 
     def refuse_stale_server(self) -> None:
@@ -43,7 +42,7 @@ class Probe:
                 return None
             # A probe that the deadline cut short says less than the one before it.
             last = answer if last is None or time.monotonic() < deadline else last
-            self._shop.cancel.sleep(_POLL_SECONDS)
+            self._cancel.sleep(_POLL_SECONDS)
         ended = "; `start` had exited 0" if server.code == 0 else ""
         return f"the application was not ready within {duration(limit)} (last probe: {last}{ended})"
 
@@ -61,10 +60,10 @@ class Probe:
 
     def _ask(self, seconds: float) -> str | None:
         if command := self._readiness.command:
-            done = self._shop.runner.run(command, self._folder, self._env, round(seconds * 1000))
+            done = self._workspace.run(command, timeout_ms=round(seconds * 1000))
             return None if done.ok else ": ".join(filter(None, [done.status, done.stderr.tail(1, 300)]))
         try:
-            status, _ = http.request(self._url, self._shop.cancel, seconds)
+            status, _ = http.request(self._url, self._cancel, seconds)
         except TimeoutError:
             return "no answer"
         except OSError as error:

@@ -1,0 +1,1 @@
+"""Pure: the flags of a run, and what they mean for each case."""

@@ -1,0 +1,1 @@
+"""Setups: their key, their cache and their build."""

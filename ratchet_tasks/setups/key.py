@@ -1,0 +1,105 @@
+"""Everything that a setup's result can depend on, as a key for the cache."""
+
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from ratchet_tasks.setups.liveness import Liveness
+from ratchet_tasks.setups.naming import Named
+from ratchet_tasks.system.digests import digest, fingerprint
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.trees.hashes import Hashes
+from ratchet_tasks.trees.tree import Tree
+
+_INSTALLERS = ("NODE_", "NPM_CONFIG_", "PIP_", "UV_", "PYENV_VERSION")
+# The shell sets these for itself.
+_NOT_INPUTS = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
+_NAMES_PATH = re.compile(r"\$\{?PATH\b")
+
+
+class SetupKey(NamedTuple):
+    """`live` says how the setup reaches into the live project, if it does."""
+
+    digest: str
+    parts: dict[str, str]
+    source: Tree
+    live: str | None
+    programs: frozenset[str]
+
+    def outline(self) -> dict[str, str]:
+        """A mark for each input: enough to tell which one changed, too short to confirm a guessed secret."""
+        files = {node.path.decode(errors="replace") or ".": node.content for node in self.source.nodes}
+        return {name: fingerprint(value)[:4] for name, value in (files | self.parts).items()}
+
+
+def setup_key(
+    command: str, source: Tree, env: Mapping[str, str], project_paths: list[str], hashes: Hashes
+) -> SetupKey:
+    named = Named(command, source)
+    variables = {name: env[name] for name in named.variables - _NOT_INPUTS if name in env}
+    installers = {name: value for name, value in env.items() if name.upper().startswith(_INSTALLERS)}
+    system = os.uname()
+    parts = {"the platform": f"{system.sysname} {system.machine} {_release()}"}
+    parts |= {f"${name}": digest(os.fsencode(value)) for name, value in (variables | installers).items()}
+    programs, found_at = defaultdict(set), set()
+    for word in named.words:
+        with suppress(OSError):
+            for name, program in _with_interpreter(word, env):
+                found_at.add(program)
+                programs[plain(os.path.basename(name))].add(
+                    hashes.of_file(os.path.realpath(os.fsencode(program)))
+                )
+    parts |= {f"the program {name}": " ".join(sorted(found)) for name, found in programs.items()}
+    words = {_expand(word, env) for word in named.words if not _NAMES_PATH.search(word)}
+    live = Liveness(project_paths).reason(named, words, variables, found_at)
+    return SetupKey(fingerprint(command, source.digest, parts), parts, source, live, frozenset(programs))
+
+
+@cache
+def _release() -> str:
+    """The C library or the macOS version, which compiled packages are built against."""
+    with suppress(ValueError, OSError):
+        return os.confstr("CS_GNU_LIBC_VERSION") or ""
+    return os.uname().release.partition(".")[0]
+
+
+def _with_interpreter(word: str, env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """npm's own script is the same under every version of Node, so what its `#!` line names counts too."""
+    if program := _program(word, env):
+        yield word, program
+        with open(program, "rb") as file:
+            line = file.readline(512)
+        for name in os.fsdecode(line[2:]).split() if line.startswith(b"#!") else ():
+            if interpreter := _program(name, env):
+                yield name, interpreter
+
+
+def _program(word: str, env: Mapping[str, str]) -> str | None:
+    word = _expand(word, env)
+    path = env.get("PATH", os.defpath)
+    if word.startswith("/") or word in _names_on(path):
+        found = shutil.which(word, path=path)
+        return found if found and os.path.isfile(found) else None
+    return None
+
+
+@cache
+def _names_on(path: str) -> frozenset[str]:
+    names: set[str] = set()
+    for folder in path.split(os.pathsep):
+        with suppress(OSError):
+            names.update(os.listdir(folder))
+    return frozenset(names)
+
+
+def _expand(word: str, env: Mapping[str, str]) -> str:
+    if word.startswith("~/"):
+        word = f"$HOME{word[1:]}"
+    if "$" not in word:
+        return word
+    return re.sub(r"\$\{?(\w+)\}?", lambda m: m[0] if m[1] in _NOT_INPUTS else env.get(m[1], m[0]), word)

@@ -1,0 +1,62 @@
+"""The user's files that a run works from: fixtures and included project files."""
+
+import os
+from collections.abc import Iterable
+
+from ratchet_tasks.setups.spec import SetupSpec
+from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.text import suggest
+from ratchet_tasks.trees.includes import Includes
+from ratchet_tasks.trees.pack import snapshot
+from ratchet_tasks.trees.scan import is_git_pointer, scan
+from ratchet_tasks.trees.tree import Tree
+from ratchet_tasks.workspace.host import Host
+
+
+class MissingFixture(Exception):
+    pass
+
+
+def missing_fixture(project: Project, name: str) -> str | None:
+    if os.path.isdir(project.fixtures / name):
+        return None
+    known = os.listdir(project.fixtures) if project.fixtures.is_dir() else []
+    return f"The fixture '{name}' is not a folder in .ratchet/evals/fixtures/.{suggest(name, known)}"
+
+
+class Sources:
+    """Reads all included files at once, so that every case sees the project at the same moment."""
+
+    def __init__(self, project: Project, includes: Includes, bindings: Iterable[Binding], host: Host) -> None:
+        self._project = project
+        self._includes = includes
+        self._overlays: dict[tuple[tuple[str, ...], ...], Tree] = {}
+        entries = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
+        self._included = Tree.empty()
+        if entries:
+            listed = scan(bytes(project.root), only=includes.files(entries))
+            self._included = host.hashes.fill(snapshot(listed, host.scratch.new_file_path()), "included")
+
+    def before_setup(self, setup: SetupSpec) -> Tree:
+        tree = Tree.empty()
+        if setup.fixture:
+            if message := missing_fixture(self._project, setup.fixture):
+                raise MissingFixture(message)
+            folder = bytes(self._project.fixtures / setup.fixture)
+            tree = scan(folder, skip=lambda path: is_git_pointer(folder, path))
+            tree.root = os.path.realpath(folder)
+        if setup.setup_include:
+            merged = tree.overlaid(self._included.part(self._includes.files(setup.setup_include)))
+            tree = Tree(merged.nodes, merged.stamps, merged.root)
+        return tree
+
+    def overlay(self, binding: Binding) -> Tree | None:
+        """A file that was laid before the setup stays as the setup left it."""
+        if not binding.include:
+            return None
+        key = (tuple(binding.include), tuple(binding.setup_include))
+        if key not in self._overlays:
+            files = self._includes.files(binding.include) - self._includes.files(binding.setup_include)
+            self._overlays.setdefault(key, self._included.part(files))
+        return self._overlays[key]

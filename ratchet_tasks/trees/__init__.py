@@ -1,0 +1,1 @@
+"""Reading, packing and comparing trees of files."""

@@ -1,0 +1,127 @@
+"""Listing a folder as a tree, with each link made safe to copy."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Collection
+from typing import Literal, NamedTuple
+
+from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.files import is_within
+from ratchet_tasks.trees.tree import Node, Stamp, Tree, parent_of, stamp_of
+
+Treatment = Literal["link", "content"]
+
+
+class _Home(NamedTuple):
+    """A real folder whose content stands at `path` in the tree."""
+
+    folder: bytes
+    path: bytes
+
+
+def checked_in(target: bytes) -> Treatment:
+    """A write through a link that leaves the tree would reach the user's files."""
+    is_device = os.path.exists(target) and not (os.path.isfile(target) or os.path.isdir(target))
+    return "link" if is_device or is_interpreter(target) else "content"
+
+
+def is_interpreter(target: bytes) -> bool:
+    """A venv finds its standard library through the link to it, so a copy of its bytes won't do."""
+    return bool(re.fullmatch(rb".*/bin/(?:python|pypy)[\d.]*\w?", target)) and os.path.isfile(target)
+
+
+def is_git_pointer(folder: bytes, path: bytes) -> bool:
+    """A submodule's or worktree's `.git` is a file that leads git to the live repository."""
+    return path.rpartition(b"/")[2] == b".git" and not os.path.isdir(b"%b/%b" % (folder, path))
+
+
+def scan(
+    folder: bytes,
+    leaving: Callable[[bytes], Treatment] = checked_in,
+    *,
+    only: Collection[bytes] | None = None,
+    skip: Callable[[bytes], bool] | None = None,
+    alias: bytes | None = None,
+    serving: bool = False,
+) -> Tree:
+    """`leaving` decides on links that lead out. A link into `alias` is read as one into `folder`.
+
+    In a folder that a process is `serving` from, each socket becomes a link to the real one.
+    """
+    folder = os.path.realpath(folder)
+    homes = (_Home(folder, b""), *([_Home(os.path.realpath(alias), b"")] if alias else []))
+    listing = None if only is None else _listing(only)
+    nodes: list[Node] = []
+    stamps: dict[bytes, Stamp] = {}
+    pending: list[tuple[bytes, bytes, tuple[_Home, ...]]] = [(b"", folder, homes)]
+    while pending:
+        path, real, homes = pending.pop()
+        try:
+            info = os.lstat(real)
+        except FileNotFoundError:
+            if not path:
+                raise
+            continue
+        mode = info.st_mode
+        if stat.S_ISREG(mode):
+            stamps[real] = stamp_of(info)
+            nodes.append(Node(path, mode, info.st_mtime_ns, info.st_size, origin=real))
+        elif stat.S_ISDIR(mode):
+            nodes.append(Node(path, mode, info.st_mtime_ns))
+            prefix = path + b"/" if path else b""
+            for name in listing[path] if listing and path in listing else os.listdir(real):
+                if not (skip and skip(prefix + name)):
+                    pending.append((prefix + name, b"%b/%b" % (real, name), homes))
+        elif stat.S_ISLNK(mode):
+            found = _link(Node(path, mode, info.st_mtime_ns), real, homes, leaving)
+            if isinstance(found, Node):
+                nodes.append(found)
+            else:
+                pending.append((path, found, (_Home(found, path), *homes)))
+        elif stat.S_ISFIFO(mode):
+            nodes.append(Node(path, mode, info.st_mtime_ns))
+        elif stat.S_ISSOCK(mode) and serving:
+            nodes.append(Node(path, stat.S_IFLNK | 0o777, info.st_mtime_ns, target=real))
+    nodes.sort(key=lambda node: node.path)
+    return Tree(nodes, stamps)
+
+
+def _listing(paths: Collection[bytes]) -> dict[bytes, set[bytes]]:
+    listing: dict[bytes, set[bytes]] = {b"": set()}
+    for path in paths:
+        while path:
+            path, _, name = path.rpartition(b"/")
+            listing.setdefault(path, set()).add(name)
+    return listing
+
+
+def _link(
+    node: Node, real: bytes, homes: tuple[_Home, ...], leaving: Callable[[bytes], Treatment]
+) -> Node | bytes:
+    """The link as it should be copied, or the path whose content takes its place."""
+
+    def link(target: bytes, *, rooted: bool = False) -> Node:
+        return Node(node.path, node.mode, node.mtime, target=target, rooted=rooted)
+
+    target = os.readlink(real)
+    from_home = os.path.normpath(os.path.join(parent_of(real)[len(homes[0].folder) + 1 :], target))
+    if not target.startswith(b"/") and from_home.split(b"/")[0] != b"..":
+        return link(target)
+    spelled = os.path.normpath(os.path.join(parent_of(real), target))
+    resolved = os.path.realpath(real)
+    for place in (spelled, resolved):
+        for home in homes:
+            if is_within(place, home.folder):
+                inside = (home.path + place[len(home.folder) :]).lstrip(b"/")
+                if target.startswith(b"/"):
+                    return link(inside, rooted=True)
+                return link(os.path.relpath(b"/" + inside, b"/" + parent_of(node.path)))
+    if leaving(resolved) == "link":
+        return link(spelled)
+    if not os.path.exists(resolved):
+        # It stays dangling, but a write through it can no longer create a file outside.
+        return link(b".missing/" + os.path.basename(resolved))
+    if any(is_within(home.folder, resolved) for home in homes):
+        raise Unavailable(f"The link {real.decode(errors='replace')} leads to a folder above it. Remove it.")
+    return resolved

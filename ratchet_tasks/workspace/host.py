@@ -1,0 +1,58 @@
+"""What one run has on one machine: a scratch folder, a way to run commands, and working copies."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from ratchet_tasks.system import git
+from ratchet_tasks.system.cancel import Cancel
+from ratchet_tasks.system.locks import turn
+from ratchet_tasks.system.process import Launcher
+from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.trees.hashes import Hashes
+from ratchet_tasks.workspace.copies import Copies
+from ratchet_tasks.workspace.scratch import Scratch
+
+# Left over from a run that started this one, they would describe the wrong case.
+_OF_AN_OUTER_RUN = {f"RATCHET_{name}" for name in ("CASE_ID", "FEATURE", "FEATURE_FILE", "SCENARIO", "PORT")}
+
+
+class Host:
+    """One run's share of one machine. `live_paths` spell the live project's path, the real one first."""
+
+    def __init__(
+        self,
+        live_paths: list[str],
+        cache: Path,
+        environment: Mapping[str, str],
+        secrets: Secrets,
+        cancel: Cancel,
+        workers: int,
+    ) -> None:
+        self.live_paths = live_paths
+        self.cache = cache
+        self.cancel = cancel
+        self.secrets = secrets
+        self.user_env = dict(environment)
+        self.env = {
+            name: value
+            for name, value in git.without_repository(environment).items()
+            if name != "OLDPWD" and name not in _OF_AN_OUTER_RUN
+        }
+        self.hashes = Hashes(cache)
+        self.scratch = Scratch(Path(live_paths[0]))
+        self.copies = Copies(self.scratch, workers)
+        self.launcher = Launcher(self.scratch.folder, self.scratch.marker, self.secrets, cancel)
+        # Set when some case must run alone. Otherwise nobody pays for the lock.
+        self.turn_file: str | None = None
+
+    def close(self) -> None:
+        try:
+            self.launcher.close()
+            self.copies.close()
+            self.hashes.save()
+        finally:
+            self.scratch.close()
+
+    def turn(self, *, alone: bool) -> AbstractContextManager[None]:
+        return turn(self.turn_file, alone=alone, pause=self.cancel.sleep) if self.turn_file else nullcontext()

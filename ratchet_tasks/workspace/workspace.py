@@ -1,0 +1,83 @@
+"""The one place where a command is run."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.system.process import Finished, Process
+from ratchet_tasks.trees.tree import Tree
+from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.working_copy import WorkingCopy
+
+
+@dataclass
+class Workspace:
+    """A folder, with the environment and the time limit of the commands that run in it.
+
+    Their output is masked and limited, and a full disk is never taken for their failure.
+    """
+
+    host: Host
+    folder: str
+    env: dict[str, str]
+    timeout_ms: int
+
+    def run(
+        self,
+        command: str | list[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        folder: str | None = None,
+        timeout_ms: int | None = None,
+        stdin: bytes | None = None,
+        linger: bool = False,
+        has_progressed: Callable[[], bool] | None = None,
+    ) -> Finished:
+        """`env` is added to the workspace's own. The other keywords are those of `Launcher.run`."""
+        done = self.host.launcher.run(
+            command,
+            folder or self.folder,
+            {**self.env, **env} if env else self.env,
+            self.timeout_ms if timeout_ms is None else timeout_ms,
+            stdin=stdin,
+            linger=linger,
+            has_progressed=has_progressed,
+        )
+        if not done.ok:
+            self.blame_full_disk(done)
+        return done
+
+    def serve(self, command: str) -> AbstractContextManager[Process]:
+        """Keep a command running for the length of the block."""
+        return self.host.launcher.serve(command, self.folder, self.env)
+
+    def blame_full_disk(self, failed: Finished) -> None:
+        """Raises when a failure is the disk's. A command that ran out of room may have cleaned up since."""
+        scratch, streams = self.host.scratch, failed.streams.values()
+        complained = any(b"No space left on device" in output.masked_end(8192) for output in streams)
+        if scratch.is_full(1 << 30) if complained else scratch.is_full():
+            raise Unavailable(f"The disk of {os.path.dirname(scratch.folder)} is full. Free some space.")
+
+
+@dataclass
+class CopyWorkspace(Workspace):
+    """A workspace in a working copy."""
+
+    copy: WorkingCopy
+
+    @property
+    def side_dir(self) -> str:
+        """A folder for side files, outside the copy and emptied with it."""
+        return self.copy.side_dir
+
+    def relative(self, text: str) -> str:
+        """Paths in evidence, as they are from the copy's root: the copy is gone when they are read."""
+        return text.replace(f"file://{self.folder}/", "").replace(f"{self.folder}/", "")
+
+
+@contextmanager
+def pristine_copy(host: Host, tree: Tree, timeout_ms: int) -> Iterator[CopyWorkspace]:
+    with host.copies.lend(tree) as copy:
+        yield CopyWorkspace(host, copy.folder, dict(host.env), timeout_ms, copy)
