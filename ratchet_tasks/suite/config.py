@@ -55,10 +55,10 @@ def load_config(project: Project, parsed: Parsed[Config] | None = None) -> Confi
 
 
 def _read(data: bytes, label: str) -> Config:
-    from ratchet_tasks.suite import yaml_shape, yaml_tree
+    from ratchet_tasks.suite.yaml import shape, tree
 
     try:
-        top = yaml_tree.parse(data)
+        top = tree.parse(data)
         if top and not top.is_map:
             raise Invalid((top.line, "must be a mapping, with ratchet's settings under `eval:`."))
         blocks = [(line, value) for key, line, value in (top.pairs() if top else ()) if key == "eval"]
@@ -66,7 +66,7 @@ def _read(data: bytes, label: str) -> Config:
             raise Invalid((blocks[1][0], "`eval` is given twice. Join the two."))
         if not blocks or blocks[0][1].is_null:
             return Config()
-        config: Config = yaml_shape.convert(blocks[0][1], Config, "`eval`")
+        config: Config = shape.convert(blocks[0][1], Config, "`eval`")
     except Invalid as invalid:
         raise invalid.refusal(label) from None
     return config

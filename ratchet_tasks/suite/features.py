@@ -66,7 +66,7 @@ def _source(project: Project, path: str | Path) -> str:
 
 
 def _parse(data: bytes, source: str) -> list[Case]:
-    from ratchet_tasks.suite.feature_file import read_feature
+    from ratchet_tasks.suite.gherkin.cases import read_feature
 
     return read_feature(data, source)
 

@@ -105,12 +105,12 @@ def load_manifest(project: Project) -> Manifest:
     file = manifest_file(project)
     if file is None:
         return Manifest()
-    from ratchet_tasks.suite import yaml_shape, yaml_tree
+    from ratchet_tasks.suite.yaml import shape, tree
 
     label = project.label(file)
     try:
-        top = yaml_tree.parse(read_limited(file, YAML_LIMIT, label))
-        manifest: Manifest = yaml_shape.convert(top, Manifest, "the manifest") if top else Manifest()
+        top = tree.parse(read_limited(file, YAML_LIMIT, label))
+        manifest: Manifest = shape.convert(top, Manifest, "the manifest") if top else Manifest()
     except Invalid as invalid:
         raise invalid.refusal(label) from None
     return manifest

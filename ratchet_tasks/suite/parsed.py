@@ -20,13 +20,12 @@ _SPARE_ENTRIES = 2000
 @cache
 def _readers_digest() -> bytes:
     """Changes with this package's source, so no release trusts what another parsed."""
-    folder = Path(__file__).parent
-    sources = sorted(name for name in os.listdir(folder) if name.endswith(".py"))
-    return digest(b"".join((folder / name).read_bytes() for name in sources)).encode()
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return digest(b"".join(source.read_bytes() for source in sources)).encode()
 
 
 class Parsed(Generic[V]):
-    """One entry for each file name, so that a narrowed call leaves the other files' entries alone."""
+    """A cache of parsed files. It is keyed by name, so a call that reads a few files keeps the others."""
 
     def __init__(self, file: Path, value_type: type[V]) -> None:
         entry_type: Any = GenericAlias(tuple, (str, value_type))

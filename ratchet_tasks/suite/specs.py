@@ -1,20 +1,25 @@
 """All spec files, merged: which binding a case id has."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.faults import Invalid, quote
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import read_limited
 from ratchet_tasks.system.text import star_match
+
+if TYPE_CHECKING:
+    from ratchet_tasks.suite.yaml.tree import Node
 
 
 class Entry(msgspec.Struct, array_like=True):
@@ -36,18 +41,24 @@ class Entry(msgspec.Struct, array_like=True):
 
 
 class SpecFile(msgspec.Struct, array_like=True):
+    """What one spec file holds. A fault is an error in every run, and a remark only a warning."""
+
     entries: list[Entry]
     faults: list[str]
     remarks: list[str]
 
 
 class _Ranked(NamedTuple):
+    """A pattern key, ordered so that the greatest wins."""
+
     length: int
     position: int
     entry: Entry
 
 
 class Specs:
+    """The bindings of all spec files, by key."""
+
     def __init__(self, project: Project, cache: Path) -> None:
         self.entries: dict[str, Entry] = {}
         self.unreadable: list[tuple[str, str]] = []
@@ -88,7 +99,7 @@ class Specs:
         except Refusal as refusal:
             self.unreadable.append((label, str(refusal)))
             return
-        found = self.parsed.get(label, data, partial(_read, data, label))
+        found = self.parsed.get(label, data, partial(read_spec, data, label))
         self.unreadable += [(label, fault) for fault in found.faults]
         self.remarks += found.remarks
         for entry in found.entries:
@@ -97,7 +108,43 @@ class Specs:
             self.entries[entry.key] = entry
 
 
-def _read(data: bytes, label: str) -> SpecFile:
-    from ratchet_tasks.suite.spec_file import read_spec
+def read_spec(data: bytes, label: str) -> SpecFile:
+    """A fault in one binding spares its neighbours."""
+    from ratchet_tasks.suite.yaml import tree
 
-    return read_spec(data, label)
+    found = SpecFile([], [], [])
+    try:
+        top = tree.parse(data)
+        if top:
+            _collect(top, label, found)
+    except Invalid as invalid:
+        return SpecFile([], [invalid.describe(label)], [])
+    return found
+
+
+def _collect(mapping: "Node", label: str, found: SpecFile) -> None:
+    if not mapping.is_map:
+        raise Invalid((mapping.line, "must be a mapping of case ids to bindings."))
+    for key, line, value in mapping.pairs():
+        where = f"{label}:{line}"
+        if key.startswith("x-") or (key == "bindings" and value.is_null):
+            continue
+        if key == "bindings":
+            _collect(value, label, found)
+        elif "#" in key or "*" in key:
+            found.entries.append(_entry(unicodedata.normalize("NFC", key), where, value, label))
+        else:
+            message = f"{where}: {quote(key)} is no case id, which reads features/<file>#<scenario>."
+            # Plain values and holders of an anchor bind nothing, so ignoring them loses no check.
+            harmless = value.text is not None or value.anchor
+            (found.remarks if harmless else found.faults).append(f"{message} Start your own keys with `x-`.")
+
+
+def _entry(key: str, where: str, value: "Node", label: str) -> Entry:
+    from ratchet_tasks.suite.yaml.shape import convert
+
+    try:
+        binding: Binding = convert(value, Binding, "the binding")
+    except Invalid as invalid:
+        return Entry(key, where, None, invalid.describe(label, f"invalid binding '{key}': "))
+    return Entry(key, where, binding, None, binding.fingerprint())

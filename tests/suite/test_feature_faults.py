@@ -2,7 +2,7 @@
 
 import pytest
 
-from ratchet_tasks.suite.feature_file import read_feature
+from ratchet_tasks.suite.gherkin.cases import read_feature
 from ratchet_tasks.system.errors import Refusal
 
 OPENING = "Feature: Till\n  Scenario: Pays\n"

@@ -7,7 +7,7 @@ from gherkin.dialect import DIALECTS
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ratchet_tasks.suite.feature_file import read_feature
+from ratchet_tasks.suite.gherkin.cases import read_feature
 
 OPENING = "Feature: Till\n  Scenario: Pays\n"
 

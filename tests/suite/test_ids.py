@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import scenario
 
 from ratchet_tasks.suite.case import IdGuesser, number_slugs, slugify
-from ratchet_tasks.suite.feature_file import read_feature
+from ratchet_tasks.suite.gherkin.cases import read_feature
 from ratchet_tasks.system.errors import Refusal
 
 

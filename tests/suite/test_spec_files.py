@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from ratchet_tasks.suite.spec_file import read_spec
+from ratchet_tasks.suite.specs import read_spec
 
 PLAIN = "a#b:\n  fixture: shop\n  kind: deterministic\n  check:\n    run: make\n"
 COMMAND = "kind: deterministic\nfixture: shop\n"

@@ -10,10 +10,10 @@ from itertools import islice, takewhile
 from gherkin.dialect import DIALECTS
 from gherkin.token_matcher import TokenMatcher
 
-from ratchet_tasks.suite import near_misses
 from ratchet_tasks.suite.faults import MOST_FAULTS, Fault, Invalid, quote
-from ratchet_tasks.suite.keywords import Found, Keyword, keywords_of
-from ratchet_tasks.suite.lines import Line
+from ratchet_tasks.suite.gherkin import near_misses
+from ratchet_tasks.suite.gherkin.keywords import Found, Keyword, keywords_of
+from ratchet_tasks.suite.gherkin.lines import Line
 
 _SCENARIOS = ("scenario", "scenarioOutline")
 _WITH_STEPS = ("background", *_SCENARIOS)

@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from ratchet_tasks.suite.faults import MOST_FAULTS, Fault, Invalid, quote
 from ratchet_tasks.suite.written import BadValue
-from ratchet_tasks.suite.yaml_tree import Node
+from ratchet_tasks.suite.yaml.tree import Node
 from ratchet_tasks.system.text import nearest
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from gherkin.parser import Parser
 
 from ratchet_tasks.suite.case import Case, id_prefix, number_slugs, slugify
 from ratchet_tasks.suite.faults import Invalid, quote
-from ratchet_tasks.suite.lines import read_lines
-from ratchet_tasks.suite.tidy import tidy
+from ratchet_tasks.suite.gherkin.lines import read_lines
+from ratchet_tasks.suite.gherkin.tidy import tidy
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.verdict.run import Step
 

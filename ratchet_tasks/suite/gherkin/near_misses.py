@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from ratchet_tasks.suite.keywords import Keyword, Keywords
+from ratchet_tasks.suite.gherkin.keywords import Keyword, Keywords
 
 _LONGEST_KEYWORD = 60
 # Ordinary words that look like a mistyped English step keyword.
