@@ -28,6 +28,7 @@ class BaseBinding(Written, frozen=True, kw_only=True, tag_field="kind"):
     setup: Text | None = None
     include: list[Text] = []
     setup_include: list[Text] = []
+    checks: list[Text] = []
     setup_cache: bool = True
     setup_timeout_ms: Positive | None = None
     timeout_ms: Positive | None = None
@@ -51,6 +52,11 @@ class BaseBinding(Written, frozen=True, kw_only=True, tag_field="kind"):
             )
         _keep_inside("the project", "include", self.include)
         _keep_inside("the project", "setupInclude", self.setup_include)
+        _keep_inside("the working copy", "checks", [glob.removeprefix("!") for glob in self.checks])
+
+    def check_globs(self) -> list[str]:
+        """What it adds to the files that are checks by convention, or takes from them."""
+        return self.checks
 
 
 class Deterministic(BaseBinding, frozen=True, kw_only=True, tag="deterministic"):
@@ -118,6 +124,9 @@ class Web(BaseBinding, frozen=True, kw_only=True, tag="web"):
         super().validate()
         if _leaves(self.spec):
             raise BadValue(f"the spec '{self.spec}' leads out of the working copy.", "spec")
+
+    def check_globs(self) -> list[str]:
+        return [self.spec, *self.checks]
 
 
 class Runner(BaseBinding, frozen=True, kw_only=True, tag="runner"):

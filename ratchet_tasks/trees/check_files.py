@@ -1,0 +1,77 @@
+"""Which files are checks, and not the code that is checked: by convention, and by `checks:`."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+
+from ratchet_tasks.trees.includes import select
+
+_SCRIPT = r"[cm]?[jt]sx?"
+_TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:(?:unit|integration|functional|acceptance|e2e)[-_]?)?[Tt]ests?/"
+    r"|(?:^|/)(?:e2e|cypress|__(?:tests?|snapshots|image_snapshots|mocks|fixtures)__"
+    r"|test[-_]?data|step[-_]definitions|[^/]+\.[Tt]ests|[^/]+\.spec\.\w+-snapshots)/"
+)
+_TEST_FILE = re.compile(
+    r"test_.*\.(?:py|sh|rb|c|cc|cpp)|.*_test\.(?:py|go|sh|rb|rs|c|cc|cpp|exs|dart|[jt]s)|.*_spec\.rb"
+    rf"|(?:.*\.)?test\.{_SCRIPT}|.*\.(?:spec|test-d|cy|steps|e2e|e2e-spec)\.{_SCRIPT}"
+    r"|.*\.(?:feature|bats|snap|ambr|golden)|.*\.approved\.\w+"
+    r"|(?:tests|conftest|sitecustomize|usercustomize)\.py"
+)
+_RUNNER_SETTINGS = re.compile(
+    r"\.?pytest\.(?:ini|toml)|behave\.ini|\.behaverc|\.rspec|\.mocharc\.\w+|phpunit\.xml(?:\.dist)?"
+    r"|cucumber\.(?:[cm]?[jt]s|json|ya?ml)"
+    rf"|(?:jest|vitest|playwright|cypress)[.-](?:.*\.)?(?:config|setup|workspace|projects)\.(?:.*\.)?(?:{_SCRIPT}|json)"
+    rf"|(?:setup-?[Tt]ests?|tests?[.-]?[Ss]etup)\.{_SCRIPT}"
+)
+_SPEC_FILE = re.compile(rf".*(?:_spec\.rb|[._-]?[Ss]pec\.{_SCRIPT})")
+_SOURCE_FOLDERS = frozenset({"src", "lib", "app"})
+
+
+def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
+    """Those of a tree's files that are checks. Of `globs`, the last that matches a file decides.
+
+    Give every file of the tree: what a folder is depends on what else it holds.
+    """
+    listed = sorted(paths)
+    by_content = tuple(_places_of_gherkin(listed) | _folders_of_specs(listed))
+    found = {path for path in listed if _is_named_as_check(path) or f"{path}/".startswith(by_content)}
+    for glob in globs:
+        if glob.startswith("!"):
+            found.difference_update(select(listed, glob[1:]))
+        else:
+            found.update(select(listed, glob))
+    return found
+
+
+def _is_named_as_check(path: str) -> bool:
+    name = posixpath.basename(path)
+    return bool(_TEST_FOLDER.search(path) or _TEST_FILE.fullmatch(name) or _RUNNER_SETTINGS.fullmatch(name))
+
+
+def _places_of_gherkin(paths: list[str]) -> set[str]:
+    """Where step definitions live. Applications have folders called `features` and `steps` too."""
+    places = set()
+    for folder in {posixpath.dirname(path) for path in paths if path.endswith(".feature")}:
+        names = folder.split("/")
+        homes = [folder]
+        if "features" in names:
+            above = names[: names.index("features")]
+            homes.append(posixpath.join(*above, "features"))
+            if _SOURCE_FOLDERS.isdisjoint(above):
+                places.add(f"{homes[-1]}/")
+                # behave looks upwards for its steps.
+                if not select(paths, f"{homes[-1]}/steps"):
+                    places |= {posixpath.join(*above, name) for name in ("steps/", "environment.py/")}
+        places |= {
+            posixpath.join(home, name) for home in homes for name in ("steps/", "support/", "environment.py/")
+        }
+    return places
+
+
+def _folders_of_specs(paths: list[str]) -> set[str]:
+    """A folder called `spec` may as well hold an API's description."""
+    found = (
+        re.match(r"(?:.*/)?specs?/", path) for path in paths if "spec" in path and _SPEC_FILE.fullmatch(path)
+    )
+    return {match[0] for match in found if match}
