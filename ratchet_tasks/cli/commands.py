@@ -55,7 +55,7 @@ EVAL = {
         "stored:baseline",
         "make a complete run the baseline",
         ["latest"],
-        [Flag("force", "promote although cases of the present baseline may be lost"), JSON],
+        [Flag("policy", "promote although cases of the present baseline may be lost", name="force"), JSON],
         {"run": _RUN},
     ),
     "check": Command(
@@ -71,7 +71,7 @@ EVAL = {
         "shell:shell",
         "open a shell in a case's fresh working copy",
         ["'features/cart#pay'"],
-        [Flag("fresh", "reuse no setup")],
+        [Flag("execution", "reuse no setup", name="fresh")],
         {"id": {"metavar": "ID", "help": "the case's id, or a glob that matches one"}},
     ),
     "runs": Command(

@@ -14,6 +14,7 @@ from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import nearest, star_match, suggest
 from ratchet_tasks.verdict.baseline import SHORTEST_SECONDS
+from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.outcome import Outcome, Skip, errored, unjudged
 from ratchet_tasks.verdict.partition import partition
 from ratchet_tasks.verdict.run import CONTRIBUTOR_OF_KIND, CONTRIBUTORS, Contributor, Orphan, Shard
@@ -119,20 +120,21 @@ def suspect_typos(orphans: list[Entry], planned: list[Planned]) -> list[Orphan]:
     by_file, by_slug = defaultdict(list), defaultdict(list)
     for item in planned:
         if item.entry is None and item.settled and item.settled.verdict == "unjudged":
-            file, _, slug = item.case.id.rpartition("#")
+            file, slug = split_id(item.case.id)
             by_file[file].append(item.case.id)
             by_slug[slug].append(item.case.id)
-    by_pattern = [item.case.id for item in planned if item.entry and item.entry.is_pattern]
+    by_pattern = {i.case.id: split_id(i.case.id) for i in planned if i.entry and i.entry.is_pattern}
     found = []
     for entry in orphans:
-        file, _, slug = entry.key.rpartition("#") if "#" in entry.key else (entry.key, "", "")
+        file, slug = split_id(entry.key)
         suspects = [*by_file.get(file, ()), *by_slug.get(slug, ())]
         if not entry.is_pattern:
             # A pattern takes the case that a misspelt id was meant for, and judges it by another check.
-            neighbours = {
-                i: i.rpartition("#") for i in by_pattern if i.startswith(f"{file}#") or i.endswith(f"#{slug}")
-            }
-            suspects += [i for i, (_, _, own) in neighbours.items() if nearest(slug, [own], cutoff=0.75)]
+            suspects += [
+                case_id
+                for case_id, (own_file, own_slug) in by_pattern.items()
+                if (own_file == file or own_slug == slug) and nearest(slug, [own_slug], cutoff=0.75)
+            ]
         elif not suspects:
             # A pattern has no slug to give a misspelt file away.
             stem, whole_name, _ = entry.key.partition("*")[0].partition("#")

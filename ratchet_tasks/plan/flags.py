@@ -4,103 +4,87 @@ import argparse
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn
 
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import suggest
 
 
 class Flag(NamedTuple):
-    """A flag without `value` is a switch."""
+    """A command-line flag, shown under the heading `group`. One without `value` is a switch."""
 
-    long: str
+    group: str
     help: str
     value: str | None = None
     repeatable: bool = False
     short: str = ""
+    name: str = ""
 
     @property
-    def name(self) -> str:
-        return self.long.replace("-", "_")
+    def long(self) -> str:
+        return self.name.replace("_", "-")
 
     @property
     def default(self) -> object:
         return [] if self.repeatable else None if self.value else False
 
 
-SCOPE = (
-    Flag("changes", "add the active changes to the feature store"),
-    Flag("change", "only this active change", "NAME"),
-    Flag("path", "only this folder or .feature file of the store", "PATH"),
-    Flag("holdout", "only cases tagged @holdout"),
-    Flag("no-holdout", "no case tagged @holdout"),
-    Flag("case", "only cases whose id matches; * is a wildcard; repeatable", "GLOB", repeatable=True),
-    Flag("tags", "only cases that match, as in '@fast and not @wip'", "EXPR"),
-    Flag("failed", "only cases that failed or had an error in the latest run"),
-)
-GATE = (
-    Flag("gate", "enable exactly these of deterministic, llm-judge, invariants, regression", "IDS"),
-    Flag("only", "of the enabled contributors, keep these", "IDS"),
-    Flag("no-llm-judge", "leave llm-judge cases unjudged"),
-    Flag("no-invariants", "evaluate no invariant"),
-    Flag("judge", "deprecated: auto, deterministic or llm-judge", "MODE"),
-    Flag("include-skipped", "judge cases that @skip or eval.skip would exclude"),
-)
-POLICY = (
-    Flag("require-complete", "make an error of each unjudged case"),
-    Flag("frozen", "make an error of a missing baseline, and of any check changed since it"),
-    Flag("allow-known-failures", "tolerate cases that failed in the baseline too"),
-    Flag("baseline-ref", "read the baseline from this git ref", "REF"),
-)
-EXECUTION = (
-    Flag("jobs", "cases to judge at once (default: eval.jobs, else the usable cores)", "N", short="j"),
-    Flag("fresh", "reuse no setup and no hermetic pass"),
-    Flag("resume", "keep this run's llm-judge votes where nothing has changed", "RUN"),
-    Flag("shard", "judge part I of N, for `ratchet eval merge`", "I/N"),
-    Flag("scheduler", "judge on the Dask cluster at this address", "ADDRESS"),
-)
-JSON = Flag("json", "print one JSON document")
-OUTPUT = (
-    JSON,
-    Flag("junit", "also write a JUnit XML report", "FILE"),
-    Flag("markdown", "also write a Markdown report", "FILE"),
-    Flag("html", "also write an HTML report", "FILE"),
-)
-_GROUPS = {"scope": SCOPE, "gate": GATE, "policy": POLICY, "execution": EXECUTION, "output": OUTPUT}
-RUN = tuple(flag for group in _GROUPS.values() for flag in group)
+_scope, _gate, _policy = partial(Flag, "scope"), partial(Flag, "gate"), partial(Flag, "policy")
+_execution, _output = partial(Flag, "execution"), partial(Flag, "output")
 
 
 class Options(NamedTuple):
-    """The value of each flag, and the folder that paths were typed in."""
+    """The flags of a run with their values, and the folder that paths were typed in."""
 
     cwd: Path
-    changes: bool = False
-    change: str | None = None
-    path: str | None = None
-    holdout: bool = False
-    no_holdout: bool = False
-    case: Sequence[str] = ()
-    tags: str | None = None
-    failed: bool = False
-    gate: str | None = None
-    only: str | None = None
-    no_llm_judge: bool = False
-    no_invariants: bool = False
-    judge: str | None = None
-    include_skipped: bool = False
-    require_complete: bool = False
-    frozen: bool = False
-    allow_known_failures: bool = False
-    baseline_ref: str | None = None
-    jobs: str | None = None
-    fresh: bool = False
-    resume: str | None = None
-    shard: str | None = None
-    scheduler: str | None = None
-    json: bool = False
-    junit: str | None = None
-    markdown: str | None = None
-    html: str | None = None
+    changes: Annotated[bool, _scope("add the active changes to the feature store")] = False
+    change: Annotated[str | None, _scope("only this active change", "NAME")] = None
+    path: Annotated[str | None, _scope("only this folder or .feature file of the store", "PATH")] = None
+    holdout: Annotated[bool, _scope("only cases tagged @holdout")] = False
+    no_holdout: Annotated[bool, _scope("no case tagged @holdout")] = False
+    case: Annotated[
+        Sequence[str], _scope("only cases whose id matches; * is a wildcard; repeatable", "GLOB", True)
+    ] = ()
+    tags: Annotated[str | None, _scope("only cases that match, as in '@fast and not @wip'", "EXPR")] = None
+    failed: Annotated[bool, _scope("only cases that failed or had an error in the latest run")] = False
+
+    gate: Annotated[
+        str | None, _gate("enable exactly these of deterministic, llm-judge, invariants, regression", "IDS")
+    ] = None
+    only: Annotated[str | None, _gate("of the enabled contributors, keep these", "IDS")] = None
+    no_llm_judge: Annotated[bool, _gate("leave llm-judge cases unjudged")] = False
+    no_invariants: Annotated[bool, _gate("evaluate no invariant")] = False
+    judge: Annotated[str | None, _gate("deprecated: auto, deterministic or llm-judge", "MODE")] = None
+    include_skipped: Annotated[bool, _gate("judge cases that @skip or eval.skip would exclude")] = False
+
+    require_complete: Annotated[bool, _policy("make an error of each unjudged case")] = False
+    frozen: Annotated[
+        bool, _policy("make an error of a missing baseline, and of any check changed since it")
+    ] = False
+    allow_known_failures: Annotated[bool, _policy("tolerate cases that failed in the baseline too")] = False
+    baseline_ref: Annotated[str | None, _policy("read the baseline from this git ref", "REF")] = None
+
+    jobs: Annotated[
+        str | None, _execution("cases to judge at once (default: eval.jobs, else the cores)", "N", short="j")
+    ] = None
+    fresh: Annotated[bool, _execution("reuse no setup and no hermetic pass")] = False
+    resume: Annotated[str | None, _execution("keep this run's votes where nothing has changed", "RUN")] = None
+    shard: Annotated[str | None, _execution("judge part I of N, for `ratchet eval merge`", "I/N")] = None
+    scheduler: Annotated[str | None, _execution("judge on this Dask cluster", "ADDRESS")] = None
+
+    json: Annotated[bool, _output("print one JSON document")] = False
+    junit: Annotated[str | None, _output("also write a JUnit XML report", "FILE")] = None
+    markdown: Annotated[str | None, _output("also write a Markdown report", "FILE")] = None
+    html: Annotated[str | None, _output("also write an HTML report", "FILE")] = None
+
+
+RUN: list[Flag] = [
+    hint.__metadata__[0]._replace(name=name)
+    for name, hint in Options.__annotations__.items()
+    if name != "cwd"
+]
+SCOPE, POLICY, OUTPUT = ([f for f in RUN if f.group == group] for group in ("scope", "policy", "output"))
+JSON = OUTPUT[0]
 
 
 def to_options(values: Mapping[str, Any], cwd: Path) -> Options:
@@ -112,7 +96,7 @@ def to_options(values: Mapping[str, Any], cwd: Path) -> Options:
 
 
 class Once(argparse.Action):
-    """If the last one won, `--path a --path b` would pass without a look at `a`."""
+    """An option that takes one value. If the last won, `--path a --path b` would never look at `a`."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
         if getattr(namespace, self.dest) is not None:
@@ -121,6 +105,8 @@ class Once(argparse.Action):
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser whose errors are refusals."""
+
     def __init__(self, **settings: Any) -> None:
         # With a width, argparse doesn't import shutil and its compressors to measure the terminal.
         layout = partial(argparse.RawDescriptionHelpFormatter, width=100)
@@ -134,18 +120,10 @@ class Parser(argparse.ArgumentParser):
         raise Refusal(f"Unknown argument '{word}'.{guess} See `{self.prog} --help`.")
 
     def add_flags(self, flags: Sequence[Flag]) -> None:
-        for title, members in _GROUPS.items():
-            group = self.add_argument_group(title)
-            for flag in (flag for flag in flags if flag in members):
-                _add_flag(group, flag)
-        for flag in (flag for flag in flags if flag not in RUN):
-            _add_flag(self, flag)
-
-
-def _add_flag(group: Any, flag: Flag) -> None:
-    names = [f"-{flag.short}", f"--{flag.long}"] if flag.short else [f"--{flag.long}"]
-    if flag.value:
-        action = "append" if flag.repeatable else Once
-        group.add_argument(*names, action=action, default=flag.default, metavar=flag.value, help=flag.help)
-    else:
-        group.add_argument(*names, action="store_true", help=flag.help)
+        groups = {title: self.add_argument_group(title) for title in dict.fromkeys(f.group for f in flags)}
+        for flag in flags:
+            names = [f"-{flag.short}", f"--{flag.long}"] if flag.short else [f"--{flag.long}"]
+            takes: dict[str, Any] = {"action": "store_true"}
+            if flag.value:
+                takes = {"action": "append" if flag.repeatable else Once, "metavar": flag.value}
+            groups[flag.group].add_argument(*names, default=flag.default, help=flag.help, **takes)

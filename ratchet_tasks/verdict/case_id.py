@@ -1,0 +1,15 @@
+"""The parts of a case id, which reads `<file>#<name>`."""
+
+SCENARIO_ROOTS = ("features/", "changes/")
+
+
+def split_id(case_id: str) -> tuple[str, str]:
+    """A feature file's path may hold a `#`, and so may a test's name. A scenario's slug never does."""
+    is_scenario = case_id.startswith(SCENARIO_ROOTS) and "#" in case_id
+    file, _, name = case_id.rpartition("#") if is_scenario else case_id.partition("#")
+    return file, name
+
+
+def runner_of(case_id: str) -> str | None:
+    """The runner whose test this is, or None for a scenario."""
+    return None if case_id.startswith(SCENARIO_ROOTS) else case_id.partition("/")[0]
