@@ -1,5 +1,6 @@
 """Running commands with a time limit, their output kept, and nothing left behind."""
 
+import itertools
 import os
 import select
 import shutil
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
+from ratchet_tasks.system import missing_programs, shell
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
@@ -23,6 +25,7 @@ from ratchet_tasks.system.text import duration
 OUTPUT_LIMIT = 2 << 30
 _TICK_SECONDS = 0.05
 _STRAGGLER_SECONDS = 0.25
+_COMPLAINT_BYTES = 16_384
 # A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is ordinary plumbing.
 _FATAL_STATUSES = {
     128 + signal.Signals[f"SIG{name}"]
@@ -32,11 +35,19 @@ _FATAL_STATUSES = {
 
 @dataclass(slots=True)
 class Finished:
+    """How a command ended. `not_found` lists what its shell could not find, and it had no fallback for."""
+
     code: int
     stdout: Output
     stderr: Output
     overrun: str = ""
     left_running: bool = False
+    not_found: tuple[str, ...] = ()
+
+    @property
+    def missing_program(self) -> str | None:
+        """A program that the machine lacks. A missing `./script` is none: the judged code lacks that."""
+        return next((name for name in self.not_found if "/" not in name or os.path.isabs(name)), None)
 
     @property
     def ok(self) -> bool:
@@ -202,6 +213,7 @@ class Launcher:
         self.cancel = cancel
         self._bash = shutil.which("bash")
         self._lingering = ExitStack()
+        self._numbers = itertools.count()
         self._nothing = os.open(os.devnull, os.O_RDONLY)
         ORPHANS.watch()
 
@@ -225,7 +237,8 @@ class Launcher:
 
         `has_progressed` is asked many times a second, and each yes starts the time limit anew.
         """
-        process = self._start(command, cwd, env, stdin)
+        missing_file = f"{self.folder}/missing-{next(self._numbers)}"
+        process = self._start(command, cwd, env, stdin, missing_file)
         lingers = False
         try:
             try:
@@ -244,7 +257,10 @@ class Launcher:
             elif unfinished:
                 overrun = f"timed out after {duration(timeout_ms)}"
             lingers = linger and not overrun and process.code == 0 and process.left_running()
-            return Finished(process.code or 0, process.stdout, process.stderr, overrun, lingers)
+            done = Finished(process.code or 0, process.stdout, process.stderr, overrun, lingers)
+            if isinstance(command, str):
+                done.not_found = self._not_found(command, cwd, env, done, missing_file)
+            return done
         finally:
             if lingers:
                 self._lingering.enter_context(_in_background(process, keep_output=False))
@@ -254,18 +270,37 @@ class Launcher:
     @contextmanager
     def serve(self, command: str, cwd: str, env: Mapping[str, str]) -> Iterator[Process]:
         """Keep a command running for the length of the block."""
-        process = self._start(command, cwd, env, None)
+        process = self._start(command, cwd, env, None, os.devnull)
         with _in_background(process, keep_output=True):
             yield process
 
+    def _not_found(
+        self, command: str, cwd: str, env: Mapping[str, str], done: Finished, missing_file: str
+    ) -> tuple[str, ...]:
+        is_compound = shell.is_compound(command)
+        names = missing_programs.recorded(missing_file) if is_compound else []
+        if done.stderr.size and (is_compound or done.code == missing_programs.NOT_FOUND):
+            stderr = done.stderr.masked_end(_COMPLAINT_BYTES).decode(errors="replace")
+            names += missing_programs.complained_of(
+                stderr, command, done.code, self._bash or "", cwd, env.get("PATH")
+            )
+        needed = (name for name in names if not missing_programs.is_provided_for(name, command))
+        return tuple(dict.fromkeys(name.replace(f"{cwd}/", "./") for name in needed))
+
     def _start(
-        self, command: str | list[str], cwd: str, env: Mapping[str, str], stdin: bytes | None
+        self,
+        command: str | list[str],
+        cwd: str,
+        env: Mapping[str, str],
+        stdin: bytes | None,
+        missing_file: str,
     ) -> Process:
         self.cancel.check()
         if isinstance(command, str):
             if self._bash is None:
                 raise Unavailable("bash is not on PATH. Install it; every command runs under `bash -c`.")
-            command = [self._bash, "-c", command]
+            script, variables = shell.prepare(command, missing_file)
+            command, env = [self._bash, "-c", script], {**env, **variables}
         if stdin is None:
             return Process(self, command, cwd, env, self._nothing)
         with tempfile.TemporaryFile(dir=self.folder) as file:
