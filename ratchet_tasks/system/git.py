@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ratchet_tasks.system.errors import Unavailable
 
-# What `git rev-parse --local-env-vars` lists, less the user's `-c` settings, and what hooks get beside.
+# The variables that point git at one repository. Git sets them for its hooks.
 _REPOSITORY_VARIABLES = frozenset(
     f"GIT_{name}"
     for name in (
@@ -20,7 +20,7 @@ _REPOSITORY_VARIABLES = frozenset(
 
 
 def repository_of(project: Path) -> Path:
-    """In a monorepo, the project's neighbours are as live as the project."""
+    """The root of the repository that holds the project, or the project itself outside of one."""
     return next((folder for folder in (project, *project.parents) if (folder / ".git").exists()), project)
 
 
@@ -28,25 +28,38 @@ def without_repository(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if name not in _REPOSITORY_VARIABLES}
 
 
-def ask(folder: str | Path, *arguments: str) -> bytes | None:
-    """Git's stdout, or None when it says no or isn't installed."""
+class GitError(Unavailable):
+    """Git could not answer, for instance because it distrusts the checkout's owner. Holds git's own words."""
+
+
+def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """Git's stdout. None when its answer is no (status 1), there is no repository, or git isn't installed."""
     try:
         done = subprocess.run(
             # Without the flag, `git status` rewrites the user's index.
             ["git", "--no-optional-locks", *arguments],
             cwd=folder,
-            env=without_repository(os.environ),
-            stdin=subprocess.DEVNULL,
+            # Only the message, in English, tells "no repository" from other faults.
+            env=without_repository(os.environ) | {"LANGUAGE": "en"},
+            input=stdin,
             capture_output=True,
         )
-    except OSError:
+    except FileNotFoundError:
         return None
-    return done.stdout if done.returncode == 0 else None
+    if done.returncode == 0:
+        return done.stdout
+    if done.returncode == 1 or b"not a git repository (or any" in done.stderr:
+        return None
+    words = done.stderr.decode(errors="replace").strip() or f"exit {done.returncode}"
+    raise GitError(f"git failed in {folder}: {words}")
 
 
 def head(folder: Path) -> tuple[str | None, bool | None]:
-    """The commit that is checked out, and whether the tree differs from it."""
-    status = ask(folder, "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
+    """The commit that is checked out, and whether the tree differs from it. None where git can't tell."""
+    try:
+        status = ask(folder, "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
+    except GitError:
+        return None, None
     if status is None:
         return None, None
     lines = status.decode(errors="replace").splitlines()
@@ -61,10 +74,13 @@ def resolve(folder: Path, ref: str) -> str | None:
 
 def read_file(folder: Path, commit: str, path: str) -> bytes | None:
     """The file as of the commit, or None when the commit has no such file."""
-    listed = ask(folder, "ls-tree", "--end-of-options", commit, path)
-    content = ask(folder, "cat-file", "blob", f"{commit}:./{path}") if listed else b""
+    try:
+        listed = ask(folder, "ls-tree", "--end-of-options", commit, path)
+        content = ask(folder, "cat-file", "blob", f"{commit}:./{path}") if listed else b""
+    except GitError as error:
+        raise GitError(f"{error}\nIf commit {commit} is not in this clone, fetch it.") from None
     if listed is None or content is None:
-        raise Unavailable(f"git can't read {path} at commit {commit}. Fetch that commit.")
+        raise Unavailable(f"git can't read {path} at commit {commit}. Use a clone that has that commit.")
     return content if listed else None
 
 
