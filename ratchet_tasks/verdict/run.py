@@ -55,10 +55,28 @@ class Orphan(Shape):
 
 
 class Mutant(Shape):
+    """A seeded fault, and what the tests made of it. An `unviable` one doesn't parse or build.
+
+    `before` and `after` are the changed code at `file` and `line`, each on one line. Old runs lack all four.
+    """
+
     index: int
-    outcome: Literal["killed", "survived"]
+    outcome: Literal["killed", "survived", "unviable"]
     diff_path: str
     test_output_path: str
+    file: str | None = None
+    line: int | None = None
+    before: str | None = None
+    after: str | None = None
+
+    def describe(self) -> str:
+        """Where the fault is and what it changes, on one line."""
+        if self.file is None:
+            return f"Mutant {self.index}"
+        if self.before and self.after:
+            return f"{self.file}:{self.line}: `{self.before}` → `{self.after}`"
+        change = f"`{self.before}` removed" if self.before else f"`{self.after}` added"
+        return f"{self.file}:{self.line}: {change}"
 
 
 class InvariantOutcome(Shape):
