@@ -8,10 +8,10 @@ from ratchet_tasks.suite.manifest import Command
 def evaluate(invariant: Command, context: Context) -> Evaluation:
     check = invariant.check
     passed, evidence, done = run_check(check, context.in_project(invariant))
-    context.artifacts.keep_logs(done.streams)
     return Evaluation(
         "pass" if passed else "fail",
         f"check: {check.condition}",
         evidence,
         exit_code=done.code if passed else None,
+        logs=context.artifacts.keep_logs(done.streams),
     )

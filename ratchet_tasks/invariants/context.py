@@ -39,6 +39,7 @@ class Evaluation(NamedTuple):
     evidence: str
     mutants: tuple[Mutant, ...] = ()
     exit_code: int | None = None
+    logs: dict[str, str] | None = None
 
 
 def marked(env: dict[str, str], invariant: Invariant) -> dict[str, str]:

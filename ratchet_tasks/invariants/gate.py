@@ -23,6 +23,9 @@ def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
         evidence,
         list(found.mutants),
         found.exit_code or None,
+        description=invariant.description and mask(invariant.description),
+        command=invariant.command and mask(invariant.command),
+        logs=found.logs or {},
     )
 
 

@@ -37,6 +37,7 @@ def judge_check(context: JobContext, check: Check) -> Outcome:
         passed, evidence, done = run_check(check, workspace)
     outcome = decided(context.host.secrets.mask(check.condition), passed, workspace.relative(evidence))
     outcome.exit_code = None if done.overrun else done.code
+    outcome.command = context.host.secrets.mask(check.run)
     outcome.logs = job.artifacts.keep_logs(done.streams)
     return outcome
 
@@ -61,9 +62,29 @@ def run_check(check: Check, workspace: Workspace) -> Checked:
         fault = "" if kind == "exit" or done.stdout.contains(text.encode()) else "pass-condition-unmet"
     if fault:
         workspace.blame_full_disk(done)
-        return Checked(False, f"check failed ({fault}): {done.summary()}", done)
+        status, *output = done.summary().split("\n", 1)
+        hint = _near_miss(check, done.stdout, workspace.host) if fault == "pass-condition-unmet" else None
+        lines = [f"check failed ({fault}): {status}", hint, *output]
+        return Checked(False, "\n".join(filter(None, lines)), done)
     despite = f", although it exited {done.code}" if done.code else ""
     return Checked(True, f"check passed ({workspace.host.secrets.mask(check.condition)}){despite}", done)
+
+
+def _near_miss(check: Check, stdout: Output, host: Host) -> str | None:
+    from ratchet_tasks.judges.invisible import near_miss
+
+    kind, wanted = parse_condition(check.condition)
+
+    def holds(text: str) -> bool:
+        if kind != "regex":
+            return wanted in text
+        from ratchet_tasks.suite.js_regex import compile_js
+
+        with suppress(TimeoutError, MemoryError):
+            return compile_js(wanted).search(text, timeout=_QUICK_SEARCH_SECONDS) is not None
+        return False
+
+    return near_miss(stdout.masked_end(MIB).decode(errors="replace"), holds, host.secrets.mask)
 
 
 def _search(pattern: str, stdout: Output, host: Host, limit_ms: int) -> bool | None:

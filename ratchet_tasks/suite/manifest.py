@@ -26,11 +26,20 @@ class BaseInvariant(Written, frozen=True, kw_only=True, tag_field="kind"):
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
+    @property
+    def command(self) -> str | None:
+        """What it runs, for reports."""
+        return None
+
 
 class Command(BaseInvariant, frozen=True, kw_only=True, tag="deterministic"):
     """A check that must pass in the project root."""
 
     check: Check
+
+    @property
+    def command(self) -> str:
+        return self.check.run
 
 
 class Produce(Written, frozen=True, kw_only=True):
@@ -42,6 +51,10 @@ class Snapshot(BaseInvariant, frozen=True, kw_only=True, tag="snapshot"):
 
     golden: Text
     produce: Produce
+
+    @property
+    def command(self) -> str:
+        return self.produce.run
 
     def read_golden(self, project: Project) -> str:
         data = read_limited(project.root / self.golden, GOLDEN_LIMIT, self.golden)
@@ -60,6 +73,10 @@ class Mutation(BaseInvariant, frozen=True, kw_only=True, tag="mutation"):
     test: Text
     budget: Annotated[int, msgspec.Meta(ge=1, le=1000)]
     threshold: Positive
+
+    @property
+    def command(self) -> str:
+        return self.test
 
 
 Invariant = Command | Snapshot | Monotonic | Mutation

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 _ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[(][A-Z0-9])"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
@@ -28,10 +29,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def star_match(pattern: str, text: str) -> bool:
-    """Match the whole text, where only `*` is special."""
-    first, *rest = pattern.split("*")
+    """Match the whole text, where only `*` is special. A backslash before a star makes it a plain star."""
+    first, *rest = _between_stars(pattern)
     if not rest:
-        return pattern == text
+        return first == text
     *middle, last = rest
     start, end = len(first), len(text) - len(last)
     if start > end or not text.startswith(first) or not text.endswith(last):
@@ -42,6 +43,11 @@ def star_match(pattern: str, text: str) -> bool:
             return False
         start += len(part)
     return True
+
+
+@cache
+def _between_stars(pattern: str) -> list[str]:
+    return [part.replace("\\*", "*") for part in re.split(r"(?<!\\)\*", pattern)]
 
 
 def whole_paths(paths: Iterable[str]) -> re.Pattern[str]:

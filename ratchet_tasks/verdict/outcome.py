@@ -67,6 +67,8 @@ class Outcome(Shape):
     inputs_hash: str | None = None
     reused_from: str | None = None
     replaced: "Outcome | None" = None
+    command: str | None = None
+    seats: int | None = None
 
     def original(self) -> "Outcome":
         """What the run itself found, before any verdict was recorded."""

@@ -14,6 +14,7 @@ def resolve(rubric: list[str], votes: list[Vote], quorum: Quorum, absences: list
     if absences:
         seats = len(votes) + len(absences)
         outcome = errored(f"The judge could not cast {len(absences)} of {seats} votes: {absences[0]}")
+        outcome.seats = seats
     elif max(passes, len(votes) - passes) < needed:
         outcome = errored(f"The jury reached no {quorum} verdict: {passes} of {len(votes)} votes passed.")
         outcome.clauses = next(vote.clauses for vote in votes if not vote.passed)

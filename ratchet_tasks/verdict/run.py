@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import UNSET, UnsetType
+
 from ratchet_tasks.verdict.outcome import Outcome, unjudged
 from ratchet_tasks.verdict.scope import Scope
 from ratchet_tasks.verdict.shape import Shape
@@ -14,6 +16,7 @@ CONTRIBUTORS: tuple[Contributor, ...] = ("deterministic", "llm-judge", "invarian
 CONTRIBUTOR_OF_KIND: dict[str | None, Contributor] = {
     "deterministic": "deterministic",
     "web": "deterministic",
+    "runner": "deterministic",
     "llm-judge": "llm-judge",
 }
 
@@ -37,6 +40,7 @@ class CaseRecord(Shape, omit_defaults=False):
     clause_count: int | None = None
     scenario_hash: str | None = None
     binding_hash: str | None = None
+    gherkin: str | UnsetType = UNSET
 
 
 class Problem(Shape):
@@ -87,6 +91,9 @@ class InvariantOutcome(Shape):
     evidence: str
     artifacts: list[Mutant] = []
     exit_code: int | None = None
+    description: str | None = None
+    command: str | None = None
+    logs: dict[str, str] = {}
 
 
 class InvariantGate(Shape):
@@ -114,6 +121,8 @@ class Policy(Shape):
     allow_known_failures: bool = False
     baseline_ref: str | None = None
     baseline_commit: str | None = None
+    include_skipped: bool = False
+    gate_from_flags: bool = False
 
 
 class Shard(Shape):
