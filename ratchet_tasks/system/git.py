@@ -32,7 +32,7 @@ class GitError(Unavailable):
     """Git could not answer, for instance because it distrusts the checkout's owner. Holds git's own words."""
 
 
-def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+def ask(folder: str | Path, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes | None:
     """Git's stdout. None when its answer is no (status 1), there is no repository, or git isn't installed."""
     try:
         done = subprocess.run(
@@ -40,7 +40,9 @@ def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None
             ["git", "--no-optional-locks", *arguments],
             cwd=folder,
             # Only the message, in English, tells "no repository" from other faults.
-            env=without_repository(os.environ) | {"LANGUAGE": "en"},
+            env=without_repository(os.environ)
+            | {"LANGUAGE": "en"}
+            | ({"GIT_INDEX_FILE": index} if index else {}),
             input=stdin,
             capture_output=True,
         )
