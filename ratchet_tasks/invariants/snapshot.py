@@ -24,6 +24,7 @@ def _compare(invariant: Snapshot, golden: str, done: Finished, mask: Callable[[s
     measure = f"snapshot: {invariant.golden}"
     if not done.ok:
         return Evaluation("unevaluable", measure, f"`produce` failed: {done.summary()}")
+    done.require_programs()
     if done.stdout.size > GOLDEN_LIMIT:
         return Evaluation("unevaluable", measure, f"`produce` printed more than {GOLDEN_LIMIT // MIB} MiB.")
     produced = comparable(done.stdout.read())

@@ -66,6 +66,8 @@ def run_check(check: Check, workspace: Workspace) -> Checked:
         hint = _near_miss(check, done.stdout, workspace.host) if fault == "pass-condition-unmet" else None
         lines = [f"check failed ({fault}): {status}", hint, *output]
         return Checked(False, "\n".join(filter(None, lines)), done)
+    if "not found" not in f"{check.run} {check.condition}":
+        done.require_programs()
     despite = f", although it exited {done.code}" if done.code else ""
     return Checked(True, f"check passed ({workspace.host.secrets.mask(check.condition)}){despite}", done)
 

@@ -49,6 +49,15 @@ class Finished:
         """A program that the machine lacks. A missing `./script` is none: the judged code lacks that."""
         return next((name for name in self.not_found if "/" not in name or os.path.isabs(name)), None)
 
+    def require_programs(self) -> None:
+        """Raises for a command that looks like a success, although a part of it never ran."""
+        if self.not_found:
+            name = self.not_found[0]
+            raise Unavailable(
+                f"`{name}` was not found, so the command's result proves nothing. "
+                f"Install it or, if it is optional, test for it with `command -v {name}`."
+            )
+
     @property
     def ok(self) -> bool:
         return self.code == 0 and not self.overrun
@@ -279,7 +288,7 @@ class Launcher:
     ) -> tuple[str, ...]:
         is_compound = shell.is_compound(command)
         names = missing_programs.recorded(missing_file) if is_compound else []
-        if done.stderr.size and (is_compound or done.code == missing_programs.NOT_FOUND):
+        if done.stderr.size and (is_compound or done.code):
             stderr = done.stderr.masked_end(_COMPLAINT_BYTES).decode(errors="replace")
             names += missing_programs.complained_of(
                 stderr, command, done.code, self._bash or "", cwd, env.get("PATH")

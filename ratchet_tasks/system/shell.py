@@ -1,10 +1,26 @@
-"""The rule by which bash runs what users write."""
+"""The rule by which bash runs what users write, so that a step that fails is not hidden.
 
+A command of several lines stops at the first that fails. A pipe that ends in `tee`, `tail` or `cat` has the
+status of the command before them. A command that reads `$?` gets neither. It all works in bash 3.2.
+"""
+
+import os
 import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from ratchet_tasks.system import missing_programs
 
+if TYPE_CHECKING:
+    from ratchet_tasks.system.shell_syntax import Script
+
 _PRELUDE = "RATCHET_PRELUDE"
+_RELAYS = ("tee", "tail", "cat")
+_MAY_BE_AFFECTED = rf"\n|\|.*(?:{'|'.join(_RELAYS)})"
+# Takes the statuses of a pipe's commands, and returns the first failure. 141 is SIGPIPE, which is none.
+_FIRST_FAILURE = (
+    "_ratchet_status() { while [ $# != 0 ]; do case $1 in 0|141) shift;; *) return $1;; esac; done; }"
+)
 
 
 def is_compound(command: str) -> bool:
@@ -16,5 +32,46 @@ def prepare(command: str, missing_file: str) -> tuple[str, dict[str, str]]:
     """The script for `bash -c`, with the command's own line numbers, and the variables that it needs."""
     if not is_compound(command):
         return command, {}
-    prelude = [f"unset {_PRELUDE}", missing_programs.recorder(missing_file)]
-    return f'eval "${_PRELUDE}"; {command}', {_PRELUDE: "; ".join(prelude)}
+    script, options = _strict(command)
+    prelude = [f"unset {_PRELUDE}", missing_programs.recorder(missing_file), *options]
+    return f'eval "${_PRELUDE}"; {script}', {_PRELUDE: "; ".join(prelude)}
+
+
+def lost_negation(command: str) -> str | None:
+    """The first `! command` whose failure would go unnoticed: bash never stops for one."""
+    script = _parsed(command) if re.search(r"!\s", command) else None
+    if script is None or not script.lost_negations:
+        return None
+    first = script.lost_negations[0]
+    return f"! {command[first.start : first.end]}"
+
+
+@lru_cache(maxsize=256)
+def _strict(command: str) -> tuple[str, tuple[str, ...]]:
+    """The command under the rule, and the shell code to run before it."""
+    script = _parsed(command) if re.search(_MAY_BE_AFFECTED, command.strip()) else None
+    if script is None:
+        return command, ()
+    # `set -o pipefail` would also fail `broken | grep message` and `long | head`.
+    insertions = []
+    for pipeline in script.pipelines:
+        deciding = len(pipeline.programs) - 1
+        while deciding and os.path.basename(pipeline.programs[deciding]) in _RELAYS:
+            deciding -= 1
+        if deciding < len(pipeline.programs) - 1 and pipeline.followed_by != "&":
+            status = f'; _ratchet_status $? "${{PIPESTATUS[@]:{deciding}}}"; }}'
+            insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
+    for at, text in sorted(insertions, reverse=True):
+        command = command[:at] + text + command[at:]
+    return command, (_FIRST_FAILURE, "set -e") if script.has_several_lines else (_FIRST_FAILURE,)
+
+
+def _parsed(command: str) -> "Script | None":
+    """None for a command that handles statuses itself."""
+    from ratchet_tasks.system.shell_syntax import BadSyntax, Script, parse
+
+    try:
+        script = parse(command)
+    except (BadSyntax, RecursionError):
+        script = Script(has_several_lines="\n" in command.strip(), reads_status="$?" in command)
+    return None if script.reads_status else script

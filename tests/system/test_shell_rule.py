@@ -1,10 +1,12 @@
 import os
+import subprocess
 
 import pytest
 
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.process import Launcher
 from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.shell import lost_negation
 
 
 @pytest.fixture
@@ -31,6 +33,8 @@ def run(tmp_path):
         "glazer2; test $? -ne 0",
         "sh -c glazer2",
         "env glazer2",
+        "printf 'all:\\n\\tglazer2 x\\n' > Makefile; make",
+        "echo 'note: cache: cold' >&2; sh -c glazer2",
         "echo 'glazer2 x' > script; bash script",
     ],
 )
@@ -46,6 +50,7 @@ def test_a_missing_program_is_named(run, command):
         "glazer --version 2>&1 || echo none",
         "test $(glazer 2> /dev/null || echo 2) = 3",
         "glazer; test $? -eq 127",
+        "if ! glazer --version; then echo none; fi",
         "echo 'shop: price: not found' >&2; exit 1",
         "! cat < data/absent",
         "cd data/absent; exit 127",
@@ -83,3 +88,90 @@ def test_the_command_sees_nothing_of_the_rule(run):
     done = run("true\nenv; glazer")
     assert "PRELUDE" not in done.stdout.text()
     assert done.stderr.text().endswith("bash: line 2: glazer: command not found\n")
+
+
+def test_a_sourced_file_has_its_own_fallbacks(run, tmp_path):
+    (tmp_path / "env.sh").write_text("glazer 2> /dev/null || true\n")
+    assert run(". ./env.sh; true").not_found == ()
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("(exit 3)\ntrue", 3),
+        ("# first\n(exit 3);\n\ntrue\n", 3),
+        ("for n in 3 0; do\n  (exit $n)\ndone", 3),
+        ("cat <<'END'\n$?\nEND\n(exit 3)\necho '$?' # $?", 3),
+        ("(exit 3) 2>&1 | tee log", 3),
+        ("(exit 3) | tee log | tail -n 1 | /bin/cat # all of it", 3),
+        ("(exit 3) |\n  LC_ALL=C tee log", 3),
+        ("true | tee absent/log", 1),
+        ("echo a | grep b | tee log", 1),
+        ("(exit 3) | tee log && true", 3),
+        ("true && { (exit 3); } | cat", 3),
+        ("text=$( (exit 3) | tail -1)", 3),
+        ("sh <<END | tee log\nexit 3\nEND", 3),
+        ("case a in (a|b) (exit 3) | cat;; esac", 3),
+        ("step() { (exit 3) | cat; }; step", 3),
+        ("if (exit 3) | cat; then exit 1; else exit 4; fi", 4),
+        ("! (exit 3) | tee log", 0),
+        ("false | wc -l\n(exit 3) | tee log\ntrue", 3),
+        ("set -o pipefail; (exit 3) | wc -l | tee log", 3),
+    ],
+)
+def test_a_failed_step_shows(run, command, status):
+    assert run(command).code == status
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "false; true",
+        "# a note\nfalse; true\n",
+        "false; echo 'a\nb' \\\n c &&\n true",
+        'false\ntest "$?" = 1',
+        "false | tee log\ntest ${PIPESTATUS[0]} = 1",
+        "false | tee log; test $? = 0",
+        "cat absent 2>&1 | grep absent",
+        "cat absent 2>&1 | tee log | grep absent",
+        "cat absent 2>&1 | grep absent | tee log",
+        "seq 999999 | head -n 1 | tee log\ntrue | cat",
+        "seq 999999 | cat /dev/null",
+        "false | wc -l || false | cat",
+        "test -e absent && false\ntrue",
+        "set +e\nfalse\ntrue",
+        "false | cat &\nwait $!",
+        "echo 'false | tee log' \"a | cat\" a\\|cat; [[ cat =~ a|cat ]]; echo $((1 | 2)) ${x:-a | cat}",
+        "cat <<-END\n\tfalse | tee log\n\tEND\nlist=(a\nb); echo ${list[1]}",
+    ],
+)
+def test_what_runs_as_in_plain_bash(run, tmp_path, command):
+    plain = subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True)
+    done = run(command)
+    assert (done.code, done.stdout.text()) == (0, plain.stdout)
+
+
+def test_a_syntax_error_is_left_to_bash(run):
+    assert "syntax error" in run("if true | tee log\n)").stderr.text()
+
+
+@pytest.mark.parametrize(
+    ("command", "is_lost"),
+    [
+        ("! grep a f\ntrue", True),
+        ("! grep a f; ! grep b f", True),
+        ("true && ! grep a f # none\ntrue", True),
+        ("for f in *; do ! grep a f; done", True),
+        ("if true; then ! grep a f; fi\ntrue", True),
+        ("true\n! grep a f\n# the end\n", False),
+        ("! grep a f || exit 1\ntrue", False),
+        ("! grep a f &&\n! grep b f", False),
+        ("if ! grep a f; then exit 1; fi\nwhile ! true; do :; done\ntrue", False),
+        ("if true; then ! grep a f; fi", False),
+        ("(! grep a f)\nnone() { ! grep a f; }\nnone\ntrue", False),
+        ("[ ! -e f ]\nfind . ! -name a\ncat <<END\n! grep a f\nEND\ntrue", False),
+        ("! grep a f\ntest $? = 0", False),
+    ],
+)
+def test_a_negation_that_bash_would_not_stop_for(command, is_lost):
+    assert lost_negation(command) == ("! grep a f" if is_lost else None)
