@@ -1,0 +1,1 @@
+"""Starting a project's own test runner, selecting its tests and reading their results."""

@@ -1,0 +1,67 @@
+"""How a Python plug-in talks to ratchet: through files beside this one. It must run on Python 3.7."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from typing import Any
+
+_FOLDER = os.path.dirname(os.path.abspath(__file__))
+_TEXT_LIMIT = 100_000
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+
+
+def _read(name: str) -> Any:
+    with open(os.path.join(_FOLDER, name), encoding="utf-8") as file:
+        return json.load(file)
+
+
+def shorten(text: str) -> str:
+    half = _TEXT_LIMIT // 2
+    return text if len(text) <= _TEXT_LIMIT else text[:half] + "\n...\n" + text[-half:]
+
+
+class Channel:
+    """One process's connection. Each event is one unbuffered write, so it survives a crash or a hang."""
+
+    def __init__(self) -> None:
+        self.request = _read("request.json")
+        events = os.open(os.path.join(_FOLDER, "events"), os.O_WRONLY | os.O_APPEND)
+        # Taken now, since tests replace the clock and the file system.
+        self._write = open(events, "ab", buffering=0, closefd=False).write  # noqa: SIM115
+        self._access, self.now = os.access, time.perf_counter
+        self._stop_file = os.path.join(_FOLDER, "stop")
+        self._known: set[int] = set()
+        self._failed = False
+        self._started_at = 0.0
+
+    def send(self, *event: object) -> None:
+        self._write(_encode(event).encode("utf-8", "replace") + b"\n")
+
+    def order(self, count: int) -> list[int]:
+        """The keys of the tests to run, once all `count` of them have been sent."""
+        if not self.request["ask"]:
+            return list(range(count))
+        while not os.access(os.path.join(_FOLDER, "order.json"), os.F_OK):
+            if not os.access(_FOLDER, os.F_OK):
+                raise SystemExit("ratchet has gone.")
+            time.sleep(0.002)
+        order = _read("order.json")
+        self._known = set(order["known"])
+        return list(order["run"])
+
+    def start(self, key: int) -> None:
+        self._write(b'["started",%d]\n' % key)
+        self._started_at = self.now()
+
+    def end(self, key: int, verdict: str, message: str = "", failure: str = "test") -> None:
+        seconds = self.now() - self._started_at
+        if verdict == "pass":
+            self._write(b'["ended",%d,"pass",%.6f]\n' % (key, seconds))
+        else:
+            self.send("ended", key, verdict, seconds, shorten(message), failure)
+            self._failed = self._failed or (verdict == "fail" and key not in self._known)
+
+    def should_stop(self) -> bool:
+        return bool(self.request["fail_fast"]) and (self._failed or self._access(self._stop_file, os.F_OK))

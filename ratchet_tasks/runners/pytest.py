@@ -1,0 +1,24 @@
+"""pytest, through a plug-in. It also runs unittest, doctests and pytest-bdd."""
+
+from ratchet_tasks.runners.adapter import PluginAdapter
+from ratchet_tasks.runners.python import python_command
+
+
+class Pytest(PluginAdapter):
+    """The adapter for pytest."""
+
+    needs = "pytest 6.2 or later"
+    obeys = True
+
+    def command(self) -> str:
+        start, division = self.start, self.start.selector.division
+        groups = division.groups_of_others() if division else {}
+        return python_command(
+            start,
+            "pytest",
+            ["-p", "ratchet_pytest"],
+            # Before pytest 8, a package is collected through its __init__.py.
+            unwanted_files=[file for file in start.unwanted(".py") if not file.endswith("/__init__.py")],
+            unwanted_functions={start.absolute(file): names for file, names in groups.items()},
+            partial=start.selector.is_partial,
+        )

@@ -1,0 +1,127 @@
+"""Which of a runner's tests one start is about, and in which order."""
+
+from functools import cached_property
+
+import msgspec
+
+from ratchet_tasks.runners.results import Test
+from ratchet_tasks.runners.shares import Division, Share, bucket
+from ratchet_tasks.system.text import star_match
+from ratchet_tasks.verdict.scope import Scope
+
+__all__ = ["Selection", "Selector", "Share"]
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """What to run. Of `scope`, only `cases`, `ids`, `tags` and `holdout` apply.
+
+    `skip` has globs of ids that are reported as skipped. `shard` is an index from 1 and a total. `first` has
+    ids and files. With `fail_fast`, the start stops at the first failure whose id is not in `known`.
+    """
+
+    scope: Scope = msgspec.field(default_factory=lambda: Scope("store"))
+    skip: list[str] = []
+    shard: tuple[int, int] | None = None
+    share: Share | None = None
+    first: list[str] = []
+    fail_fast: bool = False
+    known: list[str] = []
+
+
+class Selector:
+    """A selection as questions about one runner's files and tests."""
+
+    def __init__(self, runner: str, selection: Selection) -> None:
+        self.selection = selection
+        self._prefix = f"{runner}/"
+        given = selection.scope
+        self._scope = Scope(
+            "changes", cases=given.cases, ids=given.ids, tags=given.tags, holdout=given.holdout
+        )
+        self._covers = self._scope.matcher() if self._scope.is_narrowed() else None
+        self._skip = [glob for glob in selection.skip if _may_start_with(glob, self._prefix)]
+        self._known = set(selection.known)
+        self._first = {entry: place for place, entry in enumerate(dict.fromkeys(selection.first))}
+        self.division = Division(selection.share) if selection.share else None
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether tests are left out that no other start on this machine runs."""
+        return bool(self._covers or self.selection.shard)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.is_narrowed or self.division is not None
+
+    @property
+    def runs_all_in_order(self) -> bool:
+        return not (self.is_partial or self._skip or self._first or self.selection.fail_fast)
+
+    def id_of(self, test: Test) -> str:
+        return f"{self._prefix}{test.file}#{test.name}"
+
+    def wants_file(self, file: str) -> bool:
+        """False only when no test of that file can be selected."""
+        if (shard := self.selection.shard) and bucket(file, shard[1]) != shard[0] - 1:
+            return False
+        if self.division and not self.division.has_file(file):
+            return False
+        start, cases = f"{self._prefix}{file}#", self._scope.cases
+        if self._scope.ids is not None and start not in self._starts_of_ids:
+            return False
+        return not cases or any(_may_start_with(glob, start) for glob in cases)
+
+    def wants(self, test: Test) -> bool:
+        """For a test in a file that is wanted."""
+        if self.division and not self.division.has_test(test.file, test.name):
+            return False
+        return self._covers is None or self._covers(self.id_of(test), test.tags)
+
+    def exact_ids(self) -> list[str] | None:
+        """This runner's selected ids as `<file>#<name>`, when the selection spells them all out."""
+        cases, ids = self._scope.cases, self._scope.ids
+        if ids is None and (not cases or any("*" in glob for glob in cases)):
+            return None
+        return [
+            i.removeprefix(self._prefix)
+            for i in (cases if ids is None else ids)
+            if i.startswith(self._prefix)
+        ]
+
+    def skipped_by(self, test: Test) -> str | None:
+        return next((g for g in self._skip if star_match(g, self.id_of(test))), None) if self._skip else None
+
+    def is_known(self, test: Test) -> bool:
+        return bool(self._known) and self.id_of(test) in self._known
+
+    def rank(self, test: Test) -> int:
+        """Lower runs sooner."""
+        return min(self._first.get(self.id_of(test), len(self._first)), self._rank_as_file(test.file))
+
+    def rank_file(self, file: str) -> int:
+        """Lower runs sooner, where a runner can order only whole files."""
+        return min(
+            self._first_by_start.get(f"{self._prefix}{file}#", len(self._first)), self._rank_as_file(file)
+        )
+
+    def _rank_as_file(self, file: str) -> int:
+        return self._first.get(file, len(self._first))
+
+    @cached_property
+    def _first_by_start(self) -> dict[str, int]:
+        return {start: place for entry, place in reversed(self._first.items()) for start in _starts(entry)}
+
+    @cached_property
+    def _starts_of_ids(self) -> set[str]:
+        return {start for case_id in self._scope.ids or () for start in _starts(case_id)}
+
+
+def _starts(case_id: str) -> list[str]:
+    """The id up to each `#`, since both a file's name and a test's may hold one."""
+    parts = case_id.split("#")
+    return ["#".join(parts[:end]) + "#" for end in range(1, len(parts))]
+
+
+def _may_start_with(glob: str, start: str) -> bool:
+    head, star, _ = glob.partition("*")
+    return head.startswith(start) or (bool(star) and start.startswith(head))
