@@ -1,5 +1,8 @@
+from importlib.util import find_spec
+
 import pytest
 from runners.starting import only
+from support import require
 
 from ratchet_tasks.runners.results import LOAD
 from ratchet_tasks.runners.selection import Selection
@@ -284,6 +287,7 @@ def test_xdist_selects_too_and_a_crashed_worker_fails_its_test(project):
 
 
 def test_pytest_bdd_gives_steps_and_tags(project):
+    require(find_spec("pytest_bdd"), "pytest-bdd")
     project.write(
         "sum.feature",
         """
