@@ -178,6 +178,9 @@ def test_keywords_in_lower_case_are_keywords():
         "Examples:\n  When a drawer jams, we call.",
         "Background reading is in the wiki.",
         "* one\n  * two",
+        ". $ till --demo\n  . Scenario: demo\n  .   Given a till\n  .   Then it prints",
+        "```gherkin\n  scenario: demo\n  Given a till\n  Then it prints\n  ```",
+        "Scenario 1: cash\n  Scenario 2: cards",
     ],
 )
 def test_a_features_description_stays_one(prose):
@@ -195,11 +198,31 @@ def test_a_features_description_stays_one(prose):
         "Given/When/Then follow.",
         "- When empty, it beeps",
         "Feature: a word that marketing likes",
+        "Chen owns this one",
+        "Theo owns this one",
+        "Give the clerk a way out",
+        "The drawer sticks\n    when it is full and\n    then it rings twice",
+        "It uses the rate\n    given in the settings",
+        "It printed:\n    . Scenario: demo\n    .   Given a till",
+        "Then: a word that is overused",
+        "Example usage",
+        "example: tea",
     ],
 )
 def test_a_scenarios_description_stays_one(prose):
     (case,) = read(f"{OPENING}    {prose}\n    Given a till\n")
     assert case.gherkin == f"{OPENING}    {prose}\n    Given a till"
+
+
+@pytest.mark.parametrize("prose", ["Chen owns this one", "Wen wrote it.", "It sticks and\n    then it rings"])
+@pytest.mark.parametrize("first", ["When I pay", "Then it prints"])
+def test_a_description_stays_one_where_there_is_no_given(prose, first):
+    assert steps(f"{OPENING}    {prose}\n    {first}\n") == [first]
+
+
+@pytest.mark.parametrize("prose", ["In coins", "In coins.", "In coins\n"])
+def test_steps_in_lower_case_are_not_lost_to_a_description(prose):
+    assert steps(f"{OPENING}    {prose}\n    given a\n    then b\n") == ["Given a", "Then b"]
 
 
 WORDS = st.lists(

@@ -9,8 +9,8 @@ from gherkin.parser import Parser
 
 from ratchet_tasks.suite.case import Case, id_prefix, number_slugs, slugify
 from ratchet_tasks.suite.faults import Invalid, quote
-from ratchet_tasks.suite.gherkin.lines import read_lines
-from ratchet_tasks.suite.gherkin.tidy import tidy
+from ratchet_tasks.suite.gherkin.limits import read_lines
+from ratchet_tasks.suite.gherkin.repair import repair
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.verdict.run import Step
 
@@ -35,7 +35,7 @@ class _Placed(NamedTuple):
 def read_feature(data: bytes, source: str) -> list[Case]:
     """`source` is the file's path from `.ratchet/`."""
     try:
-        feature = _parse(tidy(read_lines(data)))
+        feature = _parse(repair(read_lines(data)))
         return _cases(feature, source) if feature else []
     except Invalid as invalid:
         raise invalid.refusal(f".ratchet/{source}") from None
