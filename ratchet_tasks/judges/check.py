@@ -4,24 +4,20 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-import msgspec
-
 from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.suite.bindings import Check
 from ratchet_tasks.suite.conditions import parse_condition
+from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.process import Finished
-from ratchet_tasks.system.python import module_command
 from ratchet_tasks.system.text import duration
 from ratchet_tasks.verdict.outcome import Outcome, decided
 from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.workspace import Workspace
 
 REGEX_LIMIT = 64 * MIB
-_QUICK_SEARCH_SECONDS = 0.05
-# The least leaves time to start Python on a busy machine.
 _LEAST_SEARCH_MS, _MOST_SEARCH_MS = 1500, 30_000
 
 
@@ -51,10 +47,15 @@ def run_check(check: Check, workspace: Workspace) -> Checked:
     elif done.code and kind in ("exit", "exit-and-contains"):
         fault = "nonzero-exit"
     elif kind == "regex":
+        if done.stdout.size > REGEX_LIMIT:
+            raise Unavailable(
+                f"Stdout is past the limit of {REGEX_LIMIT // MIB} MiB for regex:. Use contains:."
+            )
         left_ms = round((deadline - time.monotonic()) * 1000)
         limit_ms = min(max(left_ms, _LEAST_SEARCH_MS), _MOST_SEARCH_MS)
-        found = _search(text, done.stdout, workspace.host, limit_ms)
-        if found is None:
+        try:
+            found = _matches(text, done.stdout.read(), workspace.host.cancel, limit_ms)
+        except TimeoutError:
             message = f"The regex gave no answer within {duration(limit_ms)}. Simplify it."
             return Checked(False, f"check failed (regex-timeout): {message}\n{done.summary()}", done)
         fault = "" if found else "pass-condition-unmet"
@@ -80,29 +81,15 @@ def _near_miss(check: Check, stdout: Output, host: Host) -> str | None:
     def holds(text: str) -> bool:
         if kind != "regex":
             return wanted in text
-        from ratchet_tasks.suite.js_regex import compile_js
-
-        with suppress(TimeoutError, MemoryError):
-            return compile_js(wanted).search(text, timeout=_QUICK_SEARCH_SECONDS) is not None
+        with suppress(TimeoutError, Unavailable):
+            return _matches(wanted, text.encode(), host.cancel, _LEAST_SEARCH_MS)
         return False
 
     return near_miss(stdout.masked_end(MIB).decode(errors="replace"), holds, host.secrets.mask)
 
 
-def _search(pattern: str, stdout: Output, host: Host, limit_ms: int) -> bool | None:
-    """None when the time ran out."""
-    from ratchet_tasks.suite.js_regex import compile_js
+def _matches(pattern: str, text: bytes, cancel: Cancel, limit_ms: int) -> bool:
+    from ratchet_tasks.judges.search import search
+    from ratchet_tasks.suite.regexes import prepare_regex
 
-    if stdout.size > REGEX_LIMIT:
-        raise Unavailable(f"Stdout is past the limit of {REGEX_LIMIT // MIB} MiB for regex:. Use contains:.")
-    if stdout.size <= MIB:
-        with suppress(TimeoutError, MemoryError):
-            return compile_js(pattern).search(stdout.text(), timeout=_QUICK_SEARCH_SECONDS) is not None
-    argv, env = module_command("ratchet_tasks.judges.search", host.env)
-    question = b"%b\n%b" % (msgspec.json.encode(pattern), stdout.read())
-    done = Workspace(host, host.scratch.folder, env, limit_ms).run(argv, stdin=question)
-    if done.overrun:
-        return None
-    if not done.ok:
-        raise Unavailable(f"The regex search broke down: {done.summary()}")
-    return done.stdout.read().strip() == b"True"
+    return search(prepare_regex(pattern), text, limit_ms / 1000, cancel)

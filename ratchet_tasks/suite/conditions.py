@@ -11,6 +11,8 @@ _EXIT_DIRECTIVE = re.compile(r"\s*exit(?:-zero|\s+(?:code\s+)?0)(?!\w|[.,]\d)", 
 
 
 class Condition(NamedTuple):
+    """What a check must do to pass. `text` is the words or the pattern to find in its stdout."""
+
     kind: Literal["exit", "contains", "regex", "exit-and-contains"]
     text: str = ""
 
@@ -28,9 +30,9 @@ def validate_condition(typed: str) -> None:
     if kind in ("contains", "regex") and not text.strip():
         raise BadValue(f"`{kind}:` is empty, so anything would pass. Add the text to look for.", "pass")
     if kind == "regex":
-        from ratchet_tasks.suite.js_regex import compile_js
+        from ratchet_tasks.suite.regexes import prepare_regex
 
         try:
-            compile_js(text)
+            prepare_regex(text)
         except ValueError as error:
             raise BadValue(f"invalid regex: {error}. Correct it, or use `contains:`.", "pass") from None

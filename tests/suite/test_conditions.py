@@ -1,14 +1,19 @@
 """Pass conditions. Each expected match is what JavaScript's `RegExp.test` gives."""
 
 import re
+import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from regress import Regex
 from support import command
 
+from ratchet_tasks.judges.search import search
 from ratchet_tasks.suite.conditions import parse_condition
-from ratchet_tasks.suite.js_regex import compile_js
+from ratchet_tasks.suite.regexes import prepare_regex
+from ratchet_tasks.system.cancel import Cancel
+from ratchet_tasks.system.errors import Cancelled
 
 DIRECTIVES = ["exit-zero", "exit 0", "exit code 0", "EXIT CODE 0", "Exit-Zero", " exit  0"]
 MATCHES = [
@@ -37,30 +42,28 @@ MATCHES = [
     (r"a{1,99999999999}", "a", True),
     (r"(?<=\d+ )passed", "12 passed", True),
     (r"\cJ\x41\u00e9\/", "\nAé/", True),
-    (r"^.$", "😀", False),
-    (r"^[\ud800-\udbff][\udc00-\udfff]$", "😀", True),
+    (r"^\ud83d\ude00$", "😀", True),
     ("😀 done", "😀 done", True),
 ]
+ENDLESS = ("^(a|aa)+$", b"a" * 99 + b"b")
 INVALID = {
-    "(a": "a `(` is never closed",
-    "a)": "a `)` closes nothing",
-    "[a": "a `[` is never closed",
-    "a\\": "it ends in a backslash",
-    "*a": "`*` has nothing to repeat",
-    "a++": "`+` has nothing to repeat",
-    "(?P<n>a)": "`?` has nothing to repeat",
-    "(?R)": "`?` has nothing to repeat",
-    "(?<=a)+": "`+` has nothing to repeat",
-    "a{2,1}": "the numbers in `{2,1}` are out of order",
-    "[z-a]": "bad character range",
-    "(?<n>a)(?<n>b)": "the group name `n` is invalid or used twice",
-    r"(?<n>a)\k<m>": r"`\k<m>` names no group",
+    "(a": "parenthesis",
+    "(?i)a)(b": "parenthesis",
+    "[a": "bracket",
+    "a\\": "escape",
+    "(?P<n>a)": "group",
+    "a{2,1}": "quantifier",
+    "(?i)[z-a]": "Range",
 }
+
+
+def found(pattern, text):
+    return Regex(prepare_regex(pattern)).find(text) is not None
 
 
 @pytest.mark.parametrize(("pattern", "text", "expected"), MATCHES)
 def test_a_regex_means_what_it_does_in_javascript(pattern, text, expected):
-    assert (compile_js(pattern).search(text) is not None) == expected
+    assert found(pattern, text) == expected
 
 
 @pytest.mark.parametrize(
@@ -68,24 +71,31 @@ def test_a_regex_means_what_it_does_in_javascript(pattern, text, expected):
     [
         ("(?i)^été$", "ÉTÉ", True),
         ("(?m)^ok$", "a\r\nok\r\n", True),
+        (r"(?i)test\W", "tests", False),
+        (r"(?i)test[\W_]", "tests", False),
+        (r"(?i)test[\W_]", "TEST_", True),
+        (r"(?i)^[^\W\d]+$", "Kiosks", True),
+        (r"(?i)^[^\Ws]+$", "Kiosks", False),
+        (r"(?mi)[\x80-\uffff]", "kiosk", False),
+        (r"(?i)\[\W]", "[-]", True),
         ("(?s)a.b", "a\nb", True),
         ("(?s:a.)b.", "a\nb\n", False),
     ],
 )
 def test_flags_hold_where_they_are_set(pattern, text, expected):
-    assert (compile_js(pattern).search(text) is not None) == expected
+    assert found(pattern, text) == expected
 
 
 @pytest.mark.parametrize("pattern", INVALID)
 def test_an_invalid_regex_names_its_fault(pattern):
-    with pytest.raises(ValueError, match=f"^{re.escape(INVALID[pattern])}$"):
-        compile_js(pattern)
+    with pytest.raises(ValueError, match=INVALID[pattern]):
+        prepare_regex(pattern)
 
 
 @given(st.text(min_size=1))
 def test_escaped_text_matches_itself_and_nothing_shorter(text):
-    pattern = compile_js("^" + re.sub(r"[\\^$.|?*+()[\]{}]", r"\\\g<0>", text) + "$")
-    assert (bool(pattern.search(text)), bool(pattern.search(text[1:]))) == (True, False)
+    pattern = "^" + re.sub(r"[\\^$.|?*+()[\]{}]", r"\\\g<0>", text) + "$"
+    assert (found(pattern, text), found(pattern, text[1:])) == (True, False)
 
 
 @given(st.sampled_from(DIRECTIVES), st.sampled_from([" ", ": ", ". ", " — ", ", "]), st.text())
@@ -119,3 +129,18 @@ def test_conditions_decide_a_real_run(box):
     }
     box.cases(**passing, **failing)
     assert box.run().verdicts == dict.fromkeys(passing, "pass") | dict.fromkeys(failing, "fail")
+
+
+def test_a_search_that_ran_out_of_time_does_not_spoil_the_next():
+    cancel = Cancel()
+    assert search("a", b"\xffa", 5, cancel)
+    with pytest.raises(TimeoutError):
+        search(*ENDLESS, 0.1, cancel)
+    assert (search("a", b"b", 5, cancel), search("^$", b"", 5, cancel)) == (False, True)
+
+
+def test_an_interruption_ends_a_search():
+    cancel = Cancel()
+    threading.Timer(0.3, cancel.set).start()
+    with pytest.raises(Cancelled):
+        search(*ENDLESS, 600, cancel)

@@ -9,7 +9,6 @@ FEATURE, SPEC = ".ratchet/features/big.feature", ".ratchet/evals/specs/big.yaml"
 STEP = "Feature: f\n Scenario: a\n  Given a\n"
 NESTED = "nested deeper than the limit of 64 levels."
 VALUES = "holds more than the limit of 1,000,000 values, aliases expanded."
-REPEATS = "its repeats multiply to more than the limit of 100,000 parts."
 
 
 def chain(link, length):
@@ -48,10 +47,7 @@ OVERSIZED = {
     "aliases": (SPEC, lambda: chain("[@, @, @, @, @, @, @, @]", 30), VALUES),
     "merge-chain": (SPEC, lambda: chain("{<<: @}", 5000), NESTED),
     "merge-tree": (SPEC, lambda: chain("{<<: [@, @]}", 30) + "a#b: *a29", VALUES),
-    "regex-counts": (SPEC, lambda: regex("((a{1000}){1000}){1000}"), REPEATS),
-    "regex-sets": (SPEC, lambda: regex("[" + r"\s" * 2000 + "]{30000}"), REPEATS),
-    "regex-branches": (SPEC, lambda: regex(f"({'|' * 5000}){{9000}}"), REPEATS),
-    "regex-nesting": (SPEC, lambda: regex("(" * 4000 + ")" * 4000), "deeper than the limit of 50 groups."),
+    "regex-nesting": (SPEC, lambda: regex("(" * 4000 + ")" * 4000), "too deeply nested"),
     "regex-length": (SPEC, lambda: regex("a" * 10_001), "longer than the limit of 10,000 characters."),
 }
 

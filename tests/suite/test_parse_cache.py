@@ -20,7 +20,7 @@ def warm(box):
 def parsers_used(box, *flags):
     listed = box.call("env", "PYTHONPROFILEIMPORTTIME=1", "ratchet", "eval", "set", *flags)
     assert listed.status == 0
-    return set(re.findall(r"\| +(yaml|gherkin|regex|doit)$", listed.stderr, re.MULTILINE))
+    return set(re.findall(r"\| +(yaml|gherkin|regress|doit)$", listed.stderr, re.MULTILINE))
 
 
 def test_an_unchanged_suite_is_listed_without_its_parsers(warm):

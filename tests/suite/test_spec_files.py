@@ -90,7 +90,7 @@ MISTAKES = [
     ),
     (
         COMMAND + "check:\n  run: a\n  pass: regex:(a",
-        "6: invalid regex: a `(` is never closed. Correct it, or use `contains:`.",
+        "6: invalid regex: Unbalanced parenthesis. Correct it, or use `contains:`.",
     ),
     (
         "kind: deterministic\ncheck: {run: a}",
