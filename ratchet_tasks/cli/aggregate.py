@@ -6,9 +6,9 @@ from argparse import Namespace
 
 from ratchet_tasks.cli.common import answer
 from ratchet_tasks.store import documents
+from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB, read_limited
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.strict_json import without_repeats
 from ratchet_tasks.verdict import assessment
 from ratchet_tasks.verdict.assessment import Aggregate, Assessment, Finding
@@ -49,7 +49,7 @@ def _read(file: str) -> Assessment:
 
 
 def _masked(folded: Aggregate) -> Aggregate:
-    mask = Secrets(os.environ).mask
+    mask = Project.secrets_here().mask
     folded.findings = [
         Finding(f.severity, mask(f.claim), tuple(map(mask, f.evidence))) for f in folded.findings
     ]

@@ -28,7 +28,6 @@ from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.workspace.scratch import temp_directory
 
 _LEAST_FREE = 100 * MIB
@@ -51,9 +50,7 @@ def _found(
 ) -> Diagnosis:
     """It fails when there is a remedy."""
     severity: Literal["required", "optional"] = "required" if required else "optional"
-    return Diagnosis(
-        name, label, "fail" if remedy else "pass", severity, Secrets(os.environ).mask(detail), remedy
-    )
+    return Diagnosis(name, label, "fail" if remedy else "pass", severity, detail, remedy)
 
 
 def doctor(arguments: Namespace) -> int:
@@ -70,6 +67,7 @@ def doctor(arguments: Namespace) -> int:
         checks += [_playwright(suite.project, webs), _browser()]
     if suite.config.scheduler:
         checks.append(_dask())
+    checks = [msgspec.structs.replace(c, detail=suite.project.secrets.mask(c.detail)) for c in checks]
     ok = all(check.status == "pass" or check.severity == "optional" for check in checks)
     answer(arguments, {"ok": ok, "checks": checks}, "\n".join(map(_describe, checks)))
     return 0 if ok else 1

@@ -20,7 +20,7 @@ class Features:
     def __init__(self, project: Project, cache: Path) -> None:
         self._project = project
         self._read: dict[str, list[Case] | Refusal] = {}
-        self.parsed = Parsed(cache / "features", list[Case])
+        self.parsed = Parsed(project, cache / "features", list[Case])
 
     def load(self, scope: Scope) -> tuple[list[Case], dict[str, str]]:
         """The cases in the scope's files, sorted by id, and what is wrong with each file that is broken."""

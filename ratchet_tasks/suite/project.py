@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from ratchet_tasks.system import dotenv_files
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
 
@@ -30,7 +31,20 @@ class Project:
 
     @cached_property
     def secrets(self) -> Secrets:
-        return Secrets(os.environ)
+        """Of the environment, and of the `.env` files of the project, its fixtures and its repository."""
+        files = [*dotenv_files.find(str(self.root), 2), *dotenv_files.find(str(self.fixtures), 3)]
+        if not (self.root / ".git").exists():
+            repository = next((folder for folder in self.root.parents if (folder / ".git").exists()), None)
+            files += dotenv_files.find(str(repository), 0) if repository else []
+        return Secrets(os.environ, files)
+
+    @classmethod
+    def secrets_here(cls) -> Secrets:
+        """For a command that also works outside of a project."""
+        try:
+            return cls.find().secrets
+        except (Refusal, OSError):
+            return Secrets(os.environ)
 
     def spellings(self) -> list[str]:
         """The root's real path, and the one that the shell reached it by."""

@@ -63,7 +63,7 @@ class Specs:
         self.entries: dict[str, Entry] = {}
         self.unreadable: list[tuple[str, str]] = []
         self.remarks: list[str] = []
-        self.parsed = Parsed(cache / "specs", SpecFile)
+        self.parsed = Parsed(project, cache / "specs", SpecFile)
         for path in sorted(project.files(str(project.specs), (".yaml", ".yml"))):
             self._add(path, project.label(path))
         # Most patterns spell out their file. Those that don't are under "", and are tried on every id.

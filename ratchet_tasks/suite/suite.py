@@ -16,7 +16,7 @@ EVERYTHING = Scope("changes")
 class Suite:
     def __init__(self, project: Project, config: Config | None = None) -> None:
         self.project = project
-        self._parsed_config = Parsed(project.cache(None) / "config", Config)
+        self._parsed_config = Parsed(project, project.cache(None) / "config", Config)
         self.config = load_config(project, self._parsed_config) if config is None else config
         self.cache = project.cache(self.config.cache_dir)
         self.features = Features(project, self.cache)

@@ -5,6 +5,7 @@ import select
 from collections.abc import Callable
 
 from ratchet_tasks.system.errors import Refusal, Unavailable, describe
+from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
 
 OUT, ERR = 1, 2
@@ -30,18 +31,17 @@ def wants_colour(fd: int) -> bool:
     return is_terminal(fd) and not os.environ.get("NO_COLOR")
 
 
-def complain(message: str) -> None:
-    from ratchet_tasks.system.secrets import Secrets
+def complain(message: str, secrets: Secrets | None = None) -> None:
+    """Without `secrets`, those of the environment are masked."""
+    show(ERR, f"ratchet: {(secrets or Secrets(os.environ)).mask(plain(message))}\n")
 
-    show(ERR, f"ratchet: {Secrets(os.environ).mask(plain(message))}\n")
 
-
-def exit_status_of(command: Callable[[], int]) -> int:
+def exit_status_of(command: Callable[[], int], secrets: Callable[[], Secrets] | None = None) -> int:
     """The one place where an expected fault becomes a message and a status."""
     try:
         return command()
     except (Refusal, Unavailable, OSError) as error:
-        complain(describe(error))
+        complain(describe(error), secrets() if secrets else None)
         return REFUSED
     except KeyboardInterrupt:
         return 130

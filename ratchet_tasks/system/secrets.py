@@ -1,45 +1,40 @@
-"""Finding the environment's secrets, and masking them in text."""
+"""Masking secrets in text, in each form in which programs print them."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+
+from ratchet_tasks.system import dotenv_files
+from ratchet_tasks.system.secret_values import LONGEST_URL_MATCH, SHORTEST_SECRET, in_urls, secrets_of
 
 MASK = "***"
-SHORTEST_SECRET = 8
-_SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE|APIKEY|_(KEY|PASS|PAT)$|SQL_PWD$", re.IGNORECASE
-)
-# A registry's access token, as the password of its URL, runs to thousands of characters.
-_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,256}:([^\s/?#\"]{1,8000})@")
-_LONGEST_URL_MATCH = 8300
-
-
-def _spellings(value: str) -> set[str]:
-    """Programs print a value inside JSON or a URL, and join or indent the lines of a key."""
-    import json
-    from urllib.parse import quote, quote_plus, unquote
-
-    lines = [line.strip() for line in value.splitlines()]
-    found = {value, json.dumps(value)[1:-1], unquote(value), *lines}
-    found |= {encode(os.fsencode(value), safe="") for encode in (quote, quote_plus)}
-    found |= {end.join(lines) for end in ("\r\n", "\n", " ")}
-    return {spelling for spelling in found if len(spelling) >= SHORTEST_SECRET}
+# The line breaks that `base64` and PEM put in, and the lines after the first of them.
+_WRAPPED_BASE64 = r"\n(?<=[A-Za-z0-9+/]{63}[A-Za-z0-9+/\r]\n)(?:[A-Za-z0-9+/]{64,76}\r?\n)*[A-Za-z0-9+/]*"
+_BASE64_LINE = 77
 
 
 class Secrets:
-    """`variables` gives, for each spelling of a secret, a variable that holds it."""
+    """The secrets of an environment and of `.env` files.
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        found = {m[1]: name for name, value in environment.items() for m in _URL_PASSWORD.finditer(value)}
-        found |= {value.strip(): name for name, value in environment.items() if _SECRET_NAME.search(name)}
-        found = {value: name for value, name in found.items() if len(value) >= SHORTEST_SECRET}
-        self._spellings = {spelling: name for value, name in found.items() for spelling in _spellings(value)}
+    `variables` gives, for each spelling of a secret, a variable that holds it. No masked text is longer
+    than `longest`.
+    """
+
+    def __init__(self, environment: Mapping[str, str], dotenv: Iterable[str] = ()) -> None:
+        assignments = [
+            *(pair for file in dotenv for pair in dotenv_files.variables(file)),
+            *environment.items(),
+        ]
+        found = {secret: name for name, value in assignments for secret in secrets_of(name, value)}
+        self._spellings = {
+            spelling: name for secret, name in found.items() for spelling in _spellings(secret)
+        }
         self.variables = {os.fsencode(spelling): name for spelling, name in self._spellings.items()}
-        self.longest = max([_LONGEST_URL_MATCH, *(len(os.fsencode(s)) for s in self._spellings)])
+        self.longest = max([LONGEST_URL_MATCH, *(2 * len(spelling) for spelling in self.variables)])
 
     def mask(self, text: str, start: int = 0) -> str:
         """The text from `start` on. What comes before only shows a secret that the cut goes through."""
-        if not self._spellings and "://" not in text:
+        if not (self._spellings or "://" in text or "?" in text):
             return text[start:]
         pieces: list[str] = []
         for begin, end in sorted(self._places(text)):
@@ -54,9 +49,51 @@ class Secrets:
         return self.mask(text, len(before)).encode(errors="surrogateescape")
 
     def _places(self, text: str) -> Iterator[tuple[int, int]]:
-        for spelling in self._spellings:
+        for spelling in [spelling for spelling in self._spellings if spelling in text]:
             at = -1
             while (at := text.find(spelling, at + 1)) >= 0:
                 yield at, at + len(spelling)
-        if "://" in text:
-            yield from (found.span(1) for found in _URL_PASSWORD.finditer(text))
+        yield from in_urls(text)
+        if self._spellings and "\n" in text:
+            yield from self._wrapped_blocks(text)
+
+    def _wrapped_blocks(self, text: str) -> Iterator[tuple[int, int]]:
+        """The blocks of base64 in which a line break goes through a secret."""
+        for rest in re.finditer(_WRAPPED_BASE64, text):
+            earliest = max(rest.start() - _BASE64_LINE, 0)
+            begin = max(text.rfind("\n", earliest, rest.start()) + 1, earliest)
+            block = text[begin : rest.end()]
+            joined = "".join(block.splitlines())
+            if any(s in joined and joined.count(s) > block.count(s) for s in self._spellings):
+                yield begin, rest.end()
+
+
+def _spellings(secret: str) -> set[str]:
+    """Programs quote a value for JSON, Python, a shell, HTML or a URL, and join or indent a key's lines."""
+    data = os.fsencode(secret)
+    found = {secret, *_in_base64(data)}
+    if not re.fullmatch(r"[\w.-]+", secret, re.ASCII):
+        import html
+        import json
+        from urllib.parse import quote, quote_plus, unquote
+
+        lines = [line.strip() for line in secret.splitlines()]
+        found |= {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+        found |= {repr(secret)[1:-1], repr(f"'\"{secret}")[4:-1], repr(data)[2:-1]}
+        found |= {secret.replace("'", "'\\''"), html.escape(secret), html.escape(secret, quote=False)}
+        found |= {quote(data, safe=""), quote_plus(data, safe=""), unquote(secret)}
+        found |= {end.join(lines) for end in ("\r\n", "\n", " ")}
+        # Libraries hold the same first line as every PEM key, and the same fields as a JSON key file.
+        if not secret.startswith("{"):
+            found |= {line for line in lines if not line.startswith("-----")}
+    return {spelling for spelling in found if len(spelling) >= SHORTEST_SECRET}
+
+
+def _in_base64(data: bytes) -> Iterator[str]:
+    """The characters that depend on the data alone, at each of the three offsets that it can have."""
+    from binascii import b2a_base64
+
+    for offset in range(3):
+        first, last = (offset * 8 + 5) // 6, (offset + len(data)) * 8 // 6
+        encoded = b2a_base64(bytes(offset) + data).decode()[first:last]
+        yield from (encoded, encoded.replace("+", "-").replace("/", "_"))

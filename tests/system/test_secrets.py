@@ -1,13 +1,24 @@
+import base64
+import html
 import json
+import os
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import command
 
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.secrets import Secrets
 
 KEY = "BEGIN MADE-UP KEY\nQUJDREVGR0hJSktM\nTU5PUFFSU1RVVldY\n=="
+SECRET_NAMES = """NPM_AUTH npm_config__authToken DOCKER_AUTH_CONFIG AUTH_HEADER DB_PW SMTP_PASS MYSQL_PWD PASS
+    OPENAI_API_KEY_2 STRIPE_KEY_LIVE API_KEYS GCP_CREDENTIALS ERRORS_DSN BLOB_CONNECTION_STRING
+    VAULT_SECRET_ID"""
+HARMLESS_NAMES = """GIT_AUTHOR_NAME TOKENIZER_MODEL SSH_AUTH_SOCK AUTH_DOMAIN HOST_AUTH_METHOD
+    CACHE_KEY_PREFIX NEXT_PUBLIC_MAPS_KEY GIT_CONFIG_KEY_0 SECRETARY BYPASS PATH"""
+AWKWARD = "a\\b'c\"d<é>&e"
+TOKEN = "made0up7token5e1d"
 
 
 @pytest.mark.parametrize(
@@ -20,6 +31,18 @@ KEY = "BEGIN MADE-UP KEY\nQUJDREVGR0hJSktM\nTU5PUFFSU1RVVldY\n=="
         ("API_KEY", "1234567", False),
         ("KEYBOARD", "12345678", False),
         ("API_KEY_FILE", "12345678", False),
+        *((name, "12345678", True) for name in SECRET_NAMES.split()),
+        *((name, "12345678", False) for name in HARMLESS_NAMES.split()),
+        ("PWD", "/usr/bin", False),
+        ("POSTGRES_PASSWORD", "postgres", False),
+        ("DB_PASSWORD", "Password", False),
+        ("GLAZEDB_X_PASSWORD", "changeme", False),
+        ("KILNSHOP_PASSWORD", "kilnshop", False),
+        ("DB_PASSWORD", "kilnshop", True),
+        ("DB_PASSWORD", "${ROOT_PASSWORD}", False),
+        ("CI_COMMIT_TITLE", "auth: simplify the basic implementation", False),
+        ("DATABASE_URL", "postgres://postgres:postgres@db/shop?sslmode=verify-full", False),
+        ("REMOTE", "https://somebody@host/shop.git?sort=created_at", False),
     ],
 )
 def test_which_variables_are_secrets(name, value, masked):
@@ -34,6 +57,11 @@ def test_which_variables_are_secrets(name, value, masked):
         (KEY, KEY.replace("\n", "\r\n"), "***"),
         (KEY, KEY.replace("\n", " "), "***"),
         (KEY, KEY.replace("\n", "\n> "), "***\n> ***\n> ***\n> =="),
+        (AWKWARD, repr(AWKWARD), "'***'"),
+        (AWKWARD, repr(AWKWARD.encode()), "b'***'"),
+        (AWKWARD, html.escape(AWKWARD), "***"),
+        (AWKWARD, json.dumps(AWKWARD, ensure_ascii=False), '"***"'),
+        ("it's\\made-up", repr('say "it\'s\\made-up"'), "'say \"***\"'"),
         ("p@ss word/1", "?a=p%40ss+word%2F1&b=p%40ss%20word%2F1", "?a=***&b=***"),
         ("abcdabcd", "abcdabcdabcd", "***"),
     ],
@@ -64,3 +92,77 @@ def test_no_cut_shows_a_part_of_a_secret_or_loses_the_end(tmp_path_factory, piec
     kept = output.masked_end(data.draw(st.integers(6, 40) | st.integers(6, 20_000)))
     assert kept.endswith(b"end")
     assert not set(kept) & set(b"SECRETVALUEPASS")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ERRORS", f"https://{TOKEN}@errors.example/4"),
+        ("REMOTE", f"https://{TOKEN}:x-oauth-basic@host/shop.git"),
+        ("FEED", f"https://host/feed?page=2&access_token={TOKEN}"),
+        ("BLOBS", f"Protocol=https;AccountName=shop;AccountKey={TOKEN};Suffix=example"),
+        ("ODBC", f"Driver={{SQL}};UID=shop;PWD={{{TOKEN}}}"),
+        ("LIBPQ", f"host=db password='{TOKEN}'"),
+        ("JAVA_OPTS", f"-Xmx1g -Ddb.password={TOKEN}"),
+        ("HEADER", f"Authorization: token {TOKEN}"),
+        ("HEADER", f"X-Api-Key: {TOKEN}"),
+        ("EXPORTER_HEADERS", f"team=shop,Authorization=Bearer%20{TOKEN}"),
+        ("LOGIN", "Basic " + base64.b64encode(f"ada:{TOKEN}".encode()).decode()),
+        ("REGISTRY_AUTH", f"ada:{TOKEN}"),
+        ("API_KEYS", f"first-made-up-key, {TOKEN},third-made-up-key"),
+        ("API_KEYS", json.dumps(["first-made-up-key", TOKEN])),
+        ("ACCOUNT", json.dumps({"type": "service", "private_key": f"BEGIN\n{TOKEN}\nEND"})),
+        ("CHAT_WEBHOOK_URL", f"https://chat.example/in/{TOKEN}"),
+        ("ALERTS", f"https://hooks.slack.com/services/{TOKEN}"),
+    ],
+)
+def test_a_secret_inside_a_value_is_masked_on_its_own(name, value):
+    secrets = Secrets({name: value})
+    assert secrets.mask(f"<{TOKEN}>") == "<***>"
+    assert TOKEN not in secrets.mask(value)
+
+
+def test_a_token_in_any_url():
+    text = f"GET /a?page=20240101&api_key={TOKEN}&sort=name of https://{TOKEN}@host/, and ssh://git@host/"
+    assert Secrets({}).mask(text) == text.replace(TOKEN, "***")
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+@pytest.mark.parametrize("before", [0, 1, 2, 50, 110])
+def test_a_secret_in_base64_at_any_offset(encode, before):
+    value = "???>>>~~~made-up-value"
+    encoded = encode(b"u" * before + value.encode() + b"tail").decode()
+    masked = Secrets({"A_KEY": value}).mask(f"first\n{encoded}\nlast")
+    assert masked.startswith("first\n") and masked.endswith("\nlast")
+    inner = encoded.replace("\n", "")[before * 4 // 3 + 2 :][:24]
+    assert not any(inner[at : at + 4] in masked for at in range(20))
+
+
+def test_what_every_key_file_holds_is_no_secret():
+    pem = "-----BEGIN PRIVATE KEY-----\nQUJDREVGR0hJSktM\n-----END PRIVATE KEY-----"
+    account = json.dumps({"type": "service_account", "private_key": pem}, indent=2)
+    library = '"type": "service_account",\n-----BEGIN PRIVATE KEY-----\n'
+    assert Secrets({"GCP_CREDENTIALS": account}).mask(library + "QUJDREVGR0hJSktM") == library + "***"
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        (".env", f"\ufeffAPI_TOKEN={TOKEN}\r\n"),
+        (".env.local", f"not a line\nexport API_TOKEN='{TOKEN}' # old\nAPI_TOKEN=another-one\n"),
+        ("apps/web/prod.env", f'DB="pg://ada:{TOKEN}@db"'),
+        (".ratchet/evals/fixtures/shop/config/.env", f"DB_PW = {TOKEN}"),
+    ],
+)
+def test_a_dotenv_file_counts_like_the_environment(box, file, content):
+    box.write(file, content)
+    box.write(".env.example", "API_TOKEN=your-token-here")
+    os.mkfifo(box.root / ".env.served")
+    box.cases(pay=command(f"echo {TOKEN} your-token-here; false"))
+    called = box.run()
+    assert "*** your-token-here" in called.stdout
+    kept = [
+        path for name in ("runs", "fixtures_cache") for path in box.root.glob(f".ratchet/evals/{name}/**/*")
+    ]
+    assert [path.name for path in kept if path.is_file() and TOKEN.encode() in path.read_bytes()] == []
+    assert TOKEN not in called.output + box.eval("report", "--run", TOKEN).refusal
