@@ -16,10 +16,12 @@ _ENTRY_POINT = re.compile(r"^from (\w+)[\w.]* import", re.MULTILINE)
 
 
 class Liveness:
+    """The test of whether a setup reads the live project, by the paths and programs that it names."""
+
     def __init__(self, project_paths: list[str]) -> None:
         self._project = Path(project_paths[0])
         roots = [*project_paths, str(repository_of(self._project))]
-        self._spelled = whole_paths(roots)
+        self._live_path = whole_paths(roots)
 
     def reason(
         self, named: Named, words: set[str], variables: dict[str, str], programs: set[str]
@@ -29,7 +31,7 @@ class Liveness:
             # An active venv puts the project on PATH. What counts there is the programs that are named.
             if name != "PATH" and self._is_live(value):
                 return f"${name} holds a path in the live project"
-        if any(map(self._spelled.search, named.texts)) or any(map(self._is_live, words)):
+        if any(map(self._live_path.search, named.texts)) or any(map(self._is_live, words)):
             return "it names a path in the live project"
         modules = {module for text in named.texts for module in _MODULE_OPTION.findall(text)}
         for program in sorted(programs):
@@ -39,11 +41,11 @@ class Liveness:
 
     def _is_live(self, text: str) -> bool:
         resolved = os.path.realpath(text) if text.startswith("/") and ":" not in text else ""
-        return bool(self._spelled.search(text) or self._spelled.match(resolved))
+        return bool(self._live_path.search(text) or self._live_path.match(resolved))
 
     def _runs_live_code(self, program: Path, modules: set[str]) -> bool:
         script = _script_body(program)
-        if self._spelled.search(script):
+        if self._live_path.search(script):
             return True
         environment = program.parent.parent
         if (environment / "pyvenv.cfg").exists():
@@ -53,10 +55,10 @@ class Liveness:
             return any(self._editable(wanted - sys.stdlib_module_names, environment))
         real = program.resolve()
         is_installed = "node_modules" in real.parts or (real.parent.parent / "conda-meta").exists()
-        return bool(self._spelled.match(str(real))) and not is_installed
+        return bool(self._live_path.match(str(real))) and not is_installed
 
     def _editable(self, modules: set[str], environment: Path) -> Iterator[str]:
-        """Those that the environment doesn't hold itself, and the project does."""
+        """The modules that the environment can only get from the project."""
         installed = list(environment.glob("lib/python*/site-packages"))
         for module in modules:
             if not _holds(installed, module) and _holds([self._project, self._project / "src"], module):

@@ -13,7 +13,7 @@ from ratchet_tasks.trees.tree import Node, Stamp, Tree, parent_of, stamp_of
 Treatment = Literal["link", "content"]
 
 
-class _Home(NamedTuple):
+class _Mount(NamedTuple):
     """A real folder whose content stands at `path` in the tree."""
 
     folder: bytes
@@ -45,18 +45,18 @@ def scan(
     alias: bytes | None = None,
     serving: bool = False,
 ) -> Tree:
-    """`leaving` decides on links that lead out. A link into `alias` is read as one into `folder`.
+    """`leaving` says how to copy a link that leads out. A link into `alias` is read as one into `folder`.
 
-    In a folder that a process is `serving` from, each socket becomes a link to the real one.
+    With `serving`, a process still runs in the folder, and each socket becomes a link to the real one.
     """
     folder = os.path.realpath(folder)
-    homes = (_Home(folder, b""), *([_Home(os.path.realpath(alias), b"")] if alias else []))
+    mounts = (_Mount(folder, b""), *([_Mount(os.path.realpath(alias), b"")] if alias else []))
     listing = None if only is None else _listing(only)
     nodes: list[Node] = []
     stamps: dict[bytes, Stamp] = {}
-    pending: list[tuple[bytes, bytes, tuple[_Home, ...]]] = [(b"", folder, homes)]
+    pending: list[tuple[bytes, bytes, tuple[_Mount, ...]]] = [(b"", folder, mounts)]
     while pending:
-        path, real, homes = pending.pop()
+        path, real, mounts = pending.pop()
         try:
             info = os.lstat(real)
         except FileNotFoundError:
@@ -72,13 +72,13 @@ def scan(
             prefix = path + b"/" if path else b""
             for name in listing[path] if listing and path in listing else os.listdir(real):
                 if not (skip and skip(prefix + name)):
-                    pending.append((prefix + name, b"%b/%b" % (real, name), homes))
+                    pending.append((prefix + name, b"%b/%b" % (real, name), mounts))
         elif stat.S_ISLNK(mode):
-            found = _link(Node(path, mode, info.st_mtime_ns), real, homes, leaving)
+            found = _link(Node(path, mode, info.st_mtime_ns), real, mounts, leaving)
             if isinstance(found, Node):
                 nodes.append(found)
             else:
-                pending.append((path, found, (_Home(found, path), *homes)))
+                pending.append((path, found, (_Mount(found, path), *mounts)))
         elif stat.S_ISFIFO(mode):
             nodes.append(Node(path, mode, info.st_mtime_ns))
         elif stat.S_ISSOCK(mode) and serving:
@@ -97,7 +97,7 @@ def _listing(paths: Collection[bytes]) -> dict[bytes, set[bytes]]:
 
 
 def _link(
-    node: Node, real: bytes, homes: tuple[_Home, ...], leaving: Callable[[bytes], Treatment]
+    node: Node, real: bytes, mounts: tuple[_Mount, ...], leaving: Callable[[bytes], Treatment]
 ) -> Node | bytes:
     """The link as it should be copied, or the path whose content takes its place."""
 
@@ -105,15 +105,15 @@ def _link(
         return Node(node.path, node.mode, node.mtime, target=target, rooted=rooted)
 
     target = os.readlink(real)
-    from_home = os.path.normpath(os.path.join(parent_of(real)[len(homes[0].folder) + 1 :], target))
-    if not target.startswith(b"/") and from_home.split(b"/")[0] != b"..":
+    from_mount = os.path.normpath(os.path.join(parent_of(real)[len(mounts[0].folder) + 1 :], target))
+    if not target.startswith(b"/") and from_mount.split(b"/")[0] != b"..":
         return link(target)
     spelled = os.path.normpath(os.path.join(parent_of(real), target))
     resolved = os.path.realpath(real)
     for place in (spelled, resolved):
-        for home in homes:
-            if is_within(place, home.folder):
-                inside = (home.path + place[len(home.folder) :]).lstrip(b"/")
+        for mount in mounts:
+            if is_within(place, mount.folder):
+                inside = (mount.path + place[len(mount.folder) :]).lstrip(b"/")
                 if target.startswith(b"/"):
                     return link(inside, rooted=True)
                 return link(os.path.relpath(b"/" + inside, b"/" + parent_of(node.path)))
@@ -122,6 +122,6 @@ def _link(
     if not os.path.exists(resolved):
         # It stays dangling, but a write through it can no longer create a file outside.
         return link(b".missing/" + os.path.basename(resolved))
-    if any(is_within(home.folder, resolved) for home in homes):
+    if any(is_within(mount.folder, resolved) for mount in mounts):
         raise Unavailable(f"The link {real.decode(errors='replace')} leads to a folder above it. Remove it.")
     return resolved

@@ -59,8 +59,9 @@ def parent_of(path: bytes) -> bytes:
 
 
 class Tree:
-    """`nodes` are sorted by path, so the root comes first and a folder before what it holds.
+    """A folder's entries. They are sorted by path, so a folder comes before what it holds.
 
+    `root` is the path that the folder had, which each copy replaces with its own.
     `any_length` says that `root` is replaced only in text, where a path of another length does no harm.
     """
 

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from weakref import WeakKeyDictionary
 
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.workspace.scratch import Scratch
@@ -18,11 +17,13 @@ def _is_large(tree: Tree) -> bool:
 
 
 class Copies:
+    """The pool. A copy that a case gives back is repaired for the next case on the same tree."""
+
     def __init__(self, scratch: Scratch, workers: int) -> None:
         self._scratch = scratch
         self._workers = workers
         self._idle: list[WorkingCopy] = []
-        self._own: WeakKeyDictionary[WorkingCopy, Tree] = WeakKeyDictionary()
+        self._large: WorkingCopy | None = None
         self._lock = threading.Lock()
 
     @contextmanager
@@ -32,7 +33,7 @@ class Copies:
             try:
                 copy.sync(tree)
             except OSError:
-                # Whatever the last case did here is beyond repair, which is not the next one's problem.
+                # The last case damaged it beyond repair. The next case must not fail for that.
                 copy.discard()
                 copy = None
         if copy is None:
@@ -54,14 +55,14 @@ class Copies:
         return copy
 
     def _new(self, folder: str, tree: Tree) -> WorkingCopy:
-        """This process has one core's worth of time to give, so it looks after one large copy at most."""
+        """Python uses one core, so this process handles one large copy, and each other gets its own."""
         distrust_reads = self._scratch.hides_mapped_writes
         with self._lock:
-            own = (copy for copy, first in self._own.items() if _is_large(first) or _is_large(copy.tree))
-            if not (_is_large(tree) and any(os.path.exists(copy.side_dir) for copy in own)):
-                copy = WorkingCopy(folder, distrust_reads=distrust_reads)
-                self._own[copy] = tree
-                return copy
+            if not _is_large(tree):
+                return WorkingCopy(folder, distrust_reads=distrust_reads)
+            if self._large is None or not os.path.exists(self._large.side_dir):
+                self._large = WorkingCopy(folder, distrust_reads=distrust_reads)
+                return self._large
         from ratchet_tasks.workspace.subprocess_copy import SubprocessCopy
 
         return SubprocessCopy(folder, self._scratch.marker, distrust_reads=distrust_reads)
@@ -72,6 +73,8 @@ class Copies:
     def give(self, copy: WorkingCopy) -> None:
         with self._lock:
             self._idle.append(copy)
+            if _is_large(copy.tree) and copy.in_process:
+                self._large = copy
             others = [idle for idle in self._idle if idle.tree.base is not copy.tree.base]
             surplus = others[: max(len(others) - self._workers, 0)]
             for idle in surplus:
@@ -83,13 +86,13 @@ class Copies:
         self._discard(list(iter(lambda: self._take(base), None)))
 
     def _discard(self, copies: list[WorkingCopy]) -> None:
-        tended = [threading.Thread(target=copy.discard) for copy in copies if copy not in self._own]
-        for thread in tended:
+        threads = [threading.Thread(target=copy.discard) for copy in copies if not copy.in_process]
+        for thread in threads:
             thread.start()
         for copy in copies:
-            if copy in self._own:
+            if copy.in_process:
                 copy.discard()
-        for thread in tended:
+        for thread in threads:
             thread.join()
 
     def _take(self, base: Tree) -> WorkingCopy | None:

@@ -33,6 +33,8 @@ def _marker(token: str) -> str:
 
 
 class Scratch:
+    """A run's temporary folder. It is locked while the run lives, so that no other run removes it."""
+
     def __init__(self, project: Path) -> None:
         parent = temp_directory(project)
         _sweep(parent)

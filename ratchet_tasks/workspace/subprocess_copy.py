@@ -16,7 +16,9 @@ from ratchet_tasks.workspace.working_copy import WorkingCopy
 
 
 class SubprocessCopy(WorkingCopy):
-    """`marker` lets the next run find the process, should this one be killed."""
+    """A working copy in a child process. `marker` lets the next run find the child if this run is killed."""
+
+    in_process = False
 
     def __init__(self, folder: str, marker: str, *, distrust_reads: bool) -> None:
         super().__init__(folder)
@@ -24,10 +26,10 @@ class SubprocessCopy(WorkingCopy):
         pipe = subprocess.PIPE
         # A group of its own keeps the terminal's Ctrl-C from it. It ends when its input does.
         self._child = subprocess.Popen(argv, env=env, stdin=pipe, stdout=pipe, cwd="/", process_group=0)
-        self._greeting: tuple[str, bool] | None = (folder, distrust_reads)
+        self._arguments: tuple[str, bool] | None = (folder, distrust_reads)
 
     def __del__(self) -> None:
-        self._dismiss()
+        self._end_child()
 
     def sync(self, tree: Tree) -> None:
         self._ask("sync", tree)
@@ -41,7 +43,7 @@ class SubprocessCopy(WorkingCopy):
     def discard(self) -> None:
         with suppress(OSError):
             self._ask("discard")
-        self._dismiss()
+        self._end_child()
         super().discard()
 
     def _ask(self, action: str, tree: Tree | None = None) -> Any:
@@ -50,16 +52,16 @@ class SubprocessCopy(WorkingCopy):
             self.tree, new_tree = tree, (msgspec.msgpack.encode(tree.nodes), tree.stamps, tree.root)
         assert self._child.stdin and self._child.stdout
         try:
-            pickle.dump((self._greeting, action, new_tree), self._child.stdin)
+            pickle.dump((self._arguments, action, new_tree), self._child.stdin)
             self._child.stdin.flush()
-            self._greeting, answer = None, pickle.load(self._child.stdout)
+            self._arguments, answer = None, pickle.load(self._child.stdout)
         except (EOFError, ValueError, BrokenPipeError, pickle.UnpicklingError):
-            raise ChildProcessError("the process that tends a working copy was killed") from None
+            raise ChildProcessError("the process that repairs a working copy was killed") from None
         if isinstance(answer, Exception):
             raise answer
         return answer
 
-    def _dismiss(self) -> None:
+    def _end_child(self) -> None:
         if "_child" in vars(self) and self._child.returncode is None:
             self._child.kill()
             with suppress(OSError):
@@ -69,11 +71,11 @@ class SubprocessCopy(WorkingCopy):
 def _serve() -> None:
     copy, tree = None, Tree.empty()
     while True:
-        greeting, action, new_tree = pickle.load(sys.stdin.buffer)
+        arguments, action, new_tree = pickle.load(sys.stdin.buffer)
         if new_tree:
             tree = Tree(msgspec.msgpack.decode(new_tree[0], type=list[Node]), *new_tree[1:])
         try:
-            copy = copy or WorkingCopy(greeting[0], distrust_reads=greeting[1])
+            copy = copy or WorkingCopy(arguments[0], distrust_reads=arguments[1])
             answer = getattr(copy, action)(*([tree] if action in ("sync", "adopt") else []))
         except (OSError, Unavailable) as error:
             answer = error

@@ -11,20 +11,22 @@ from ratchet_tasks.system.files import MIB, remove
 from ratchet_tasks.trees.pack import copy_range
 from ratchet_tasks.trees.tree import Node, Tree, parent_of
 
-# Threads that each make thousands of short system calls spend their time handing over the interpreter.
+# Threads that each make thousands of short system calls lose more time on the GIL than they gain.
 _ONE_AT_A_TIME = threading.Lock()
 _MANY = 32
 _UNKNOWN = (-1, -1)
-# Writing an entry costs about as much as writing this many bytes, and waiting for a tick as much as these.
+# The time to make one entry, and to wait for the file system's clock, each as the bytes written meanwhile.
 _ENTRY_COST, _TICK_COST = 64 * 1024, 2 * MIB
 _LONGEST_TICK_MS = 20
 
 
 class WorkingCopy:
-    """`folder` holds the tree. Its parent, `side_dir`, is this copy's own place for side files.
+    """A copy of a tree in `folder`. Its parent, `side_dir`, is this copy's own place for side files.
 
     With `distrust_reads`, a file that was read counts as changed.
     """
+
+    in_process = True
 
     def __init__(self, folder: str, *, distrust_reads: bool = False) -> None:
         self._distrust_reads = distrust_reads
@@ -44,12 +46,12 @@ class WorkingCopy:
         if tree is not self.tree:
             self._switch(tree)
         changed = self.changed()
-        with _in_turn(len(changed)):
+        with _one_at_a_time(len(changed)):
             stamped = _Repair(self, self._paths, self._stamps, self._owner).run(changed)
         self._forget_racy(stamped)
 
     def adopt(self, tree: Tree) -> None:
-        """Take the files as they stand for those of `tree`, which was just read from them."""
+        """Become a copy of `tree`, which was just read from this folder, without writing anything."""
         self.tree = Tree.empty()
         self._stamps = [_UNKNOWN]
         self._switch(tree)
@@ -68,7 +70,7 @@ class WorkingCopy:
     def changed(self) -> list[int]:
         """The positions of the entries that may differ from the tree."""
         lstat, positions, distrust_reads = os.lstat, [], self._distrust_reads
-        with _in_turn(len(self._stamps)):
+        with _one_at_a_time(len(self._stamps)):
             for position, stamp in enumerate(self._stamps):
                 try:
                     if stamp is not _UNKNOWN:
@@ -82,7 +84,7 @@ class WorkingCopy:
         return positions
 
     def discard(self) -> None:
-        with suppress(OSError), _in_turn(len(self._stamps)):
+        with suppress(OSError), _one_at_a_time(len(self._stamps)):
             remove(os.fsencode(self.side_dir))
 
     def _clear_side_dir(self) -> None:
@@ -104,7 +106,7 @@ class WorkingCopy:
         self.tree = tree
 
     def _forget_racy(self, positions: list[int]) -> None:
-        """A write in the same tick of the file system's clock would leave ctime as it is."""
+        """Distrust entries made in this tick of the file system's clock: a write now would keep ctime."""
         for _ in range(_LONGEST_TICK_MS if positions else 0):
             positions = self._racy(positions)
             # Linux 6.13 and later give a finer time to a file whose time was just asked for.
@@ -112,7 +114,7 @@ class WorkingCopy:
                 positions = self._racy(positions)
             if sum(self.tree.nodes[position].size + _ENTRY_COST for position in positions) < _TICK_COST:
                 break
-            # Else a large file, always written just before the tick is read, is written for every case.
+            # Without the wait, a large file would be distrusted, and so written again, for every case.
             time.sleep(0.001)
         for position in positions:
             self._stamps[position] = _UNKNOWN
@@ -123,7 +125,7 @@ class WorkingCopy:
         return [position for position in positions if self._stamps[position][1] >= now]
 
 
-def _in_turn(entries: int) -> AbstractContextManager[object]:
+def _one_at_a_time(entries: int) -> AbstractContextManager[object]:
     return _ONE_AT_A_TIME if entries > _MANY else nullcontext()
 
 
@@ -133,6 +135,8 @@ def _was_read(info: os.stat_result) -> bool:
 
 
 class _Repair:
+    """One pass that puts the changed entries of a copy back as its tree has them."""
+
     def __init__(
         self, copy: WorkingCopy, paths: list[bytes], stamps: list[tuple[int, int]], owner: tuple[int, int]
     ) -> None:

@@ -1,4 +1,4 @@
-"""A copy with thousands of entries is tended by a process of its own, beside the first."""
+"""A copy with thousands of entries is repaired by a process of its own, beside the first."""
 
 import os
 
@@ -24,7 +24,7 @@ def large_fixture(box):
 
 def test_a_copy_whose_process_was_killed_is_replaced(box):
     meet = "echo >> $OUT/here; until test $(wc -l < $OUT/here) -ge 2; do sleep 0.02; done"
-    kill = "pgrep -P $PPID -f 'tended_[c]opy' | tee -a $OUT/killed | xargs kill -9; echo y > many/9"
+    kill = "pgrep -P $PPID -f 'subprocess_[c]opy' | tee -a $OUT/killed | xargs kill -9; echo y > many/9"
     box.cases(
         a=command(f"{meet}; {kill}"), b=command(f"{meet}; {kill}"), c=command(PRISTINE), d=command(PRISTINE)
     )
