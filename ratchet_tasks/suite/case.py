@@ -9,10 +9,15 @@ from functools import cache
 import msgspec
 
 from ratchet_tasks.system.text import nearest
+from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.run import Step
+
+SKIP_TAG = "@skip"
 
 
 class Case(msgspec.Struct, array_like=True, frozen=True):
+    """One scenario. `gherkin` is its text as a judge sees it."""
+
     id: str
     feature: str
     scenario: str
@@ -25,7 +30,7 @@ class Case(msgspec.Struct, array_like=True, frozen=True):
     scenario_hash: str
 
     def masked(self, mask: Callable[[str], str]) -> "Case":
-        """Fit to store and to print. `gherkin` holds all of its words, so one look usually settles it."""
+        """The case with secrets masked in its stored fields, whose words are all in `gherkin`."""
         if mask(self.gherkin) == self.gherkin:
             return self
         steps = [Step(step.keyword, mask(step.text)) for step in self.steps]
@@ -58,13 +63,13 @@ def number_slugs(slugs: list[str], reserved: set[str]) -> list[str]:
 
 
 class IdGuesser:
-    """Finds the nearest id by its file and then its slug: comparing whole ids is too slow for thousands."""
+    """An index for "Did you mean". It compares files, then slugs: whole ids are too slow for thousands."""
 
     def __init__(self, ids: Iterable[str]) -> None:
         self._slugs_in: dict[str, list[str]] = defaultdict(list)
         self._files_with: dict[str, list[str]] = defaultdict(list)
         for case_id in ids:
-            file, _, slug = case_id.rpartition("#")
+            file, slug = split_id(case_id)
             self._slugs_in[file].append(slug)
             self._files_with[slug].append(file)
         self._nearest_file = cache(lambda file: nearest(file, self._slugs_in))

@@ -244,3 +244,32 @@ def test_wrapping_changes_neither_a_step_nor_a_line_number(scenarios, line_end):
         for keyword, (first, *rest), indent in scenario:
             lines += [f"    {keyword} {first}", *(f"    {indent}{part}" for part in rest)]
     assert [(case.line, [s.text for s in case.steps]) for case in read(line_end.join(lines))] == expected
+
+
+def outline(*tags):
+    blocks = (f"    {tag}\n    Examples:\n      | n |\n      | row{n} |\n" for n, tag in enumerate(tags))
+    (case,) = read("Feature: Till\n  Scenario Outline: Pays\n    Then <n>\n" + "".join(blocks))
+    return case
+
+
+def test_tags_on_examples_are_the_cases():
+    assert outline("@smoke", "@holdout @smoke").tags == ["@smoke", "@holdout"]
+
+
+def test_skipped_examples_are_hidden_and_skip_no_others():
+    case = outline("@smoke", "@skip @slow")
+    assert (case.tags, "row0" in case.gherkin, "row1" in case.gherkin) == (["@smoke"], True, False)
+
+
+def test_a_case_is_skipped_when_all_its_examples_are():
+    assert outline("@skip", "@skip").tags == ["@skip"]
+
+
+def test_a_judge_sees_descriptions_but_the_fingerprint_is_the_first_releases():
+    (case,) = read(
+        "Feature: Till\n  Sums are in euros.\n  Rule: Cash\n    No cheques.\n  Scenario Outline: Pays\n"
+        "    Then <n>\n    Examples:\n      | n |\n      | 1 |\n"
+        "    @skip\n    Examples:\n      | n |\n      | 2 |\n"
+    )
+    assert case.gherkin.startswith("Feature: Till\n    Sums are in euros.\nRule: Cash\n    No cheques.\n")
+    assert case.scenario_hash == "d8b6a4e71dcf6969"

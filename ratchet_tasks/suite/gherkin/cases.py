@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gherkin.errors import CompositeParserException, ParserException
 from gherkin.parser import Parser
 
-from ratchet_tasks.suite.case import Case, id_prefix, number_slugs, slugify
+from ratchet_tasks.suite.case import SKIP_TAG, Case, id_prefix, number_slugs, slugify
 from ratchet_tasks.suite.faults import Invalid, quote
 from ratchet_tasks.suite.gherkin.limits import read_lines
 from ratchet_tasks.suite.gherkin.repair import repair
@@ -27,9 +27,12 @@ Ast = Any
 
 
 class _Placed(NamedTuple):
+    """A scenario with what it inherits. `context` is the Gherkin above it, and `described` adds the prose."""
+
     scenario: Ast
     inherited_tags: list[str]
     context: str
+    described: str
 
 
 def read_feature(data: bytes, source: str) -> list[Case]:
@@ -64,11 +67,14 @@ def _explain(error: ParserException) -> str:
 
 
 def _cases(feature: Ast, source: str) -> list[Case]:
-    placed = list(_within_limit(_scenarios(feature, [], "")))
+    placed = list(_within_limit(_scenarios(feature, [], "", "")))
     slugs = _slugs([item.scenario for item in placed])
     cases = []
-    for (scenario, tags, context), slug in zip(placed, slugs, strict=True):
-        gherkin = context + "\n".join(_block(scenario))
+    for (scenario, tags, context, described), slug in zip(placed, slugs, strict=True):
+        examples = _examples_in_use(scenario)
+        example_tags = [tag for block in examples for tag in _tags(block) if not tag.startswith(ID_TAG)]
+        # Baselines hold this text's digest, so it can never take in descriptions or tags.
+        fingerprinted = context + "\n".join(_block(scenario))
         cases.append(
             Case(
                 id=f"{id_prefix(source)}{slug}",
@@ -76,11 +82,11 @@ def _cases(feature: Ast, source: str) -> list[Case]:
                 scenario=scenario["name"],
                 source=source,
                 line=scenario["location"]["line"],
-                tags=list(dict.fromkeys([*tags, *_tags(scenario)])),
+                tags=list(dict.fromkeys([*tags, *_tags(scenario), *example_tags])),
                 steps=[Step(step["keyword"].strip(), step["text"]) for step in scenario["steps"]],
                 then_clauses=list(_then_clauses(scenario["steps"])),
-                gherkin=gherkin,
-                scenario_hash=digest(gherkin.encode())[:16],
+                gherkin=described + "\n".join(_block({**scenario, "examples": examples})),
+                scenario_hash=digest(fingerprinted.encode())[:16],
             )
         )
     return cases
@@ -90,26 +96,38 @@ def _tags(node: Ast) -> list[str]:
     return [tag["name"] for tag in node["tags"]]
 
 
-def _scenarios(parent: Ast, tags: list[str], context: str) -> Iterator[_Placed]:
+def _examples_in_use(scenario: Ast) -> list[Ast]:
+    """Those without `@skip`. If every one has it, they stay, and their tag skips the case."""
+    examples: list[Ast] = scenario["examples"]
+    in_use = [block for block in examples if SKIP_TAG not in _tags(block)]
+    return in_use if any(block["tableBody"] for block in in_use) else examples
+
+
+def _scenarios(parent: Ast, tags: list[str], context: str, described: str) -> Iterator[_Placed]:
     tags = [*tags, *_tags(parent)]
-    context += f"{parent['keyword']}: {parent['name']}\n"
+    title = f"{parent['keyword']}: {parent['name']}\n"
+    context += title
+    described += title + "".join(f"{line}\n" for line in _description(parent))
     for child in parent["children"]:
         if "background" in child:
-            context += "\n".join(_block(child["background"])) + "\n"
+            background = "\n".join(_block(child["background"])) + "\n"
+            context, described = context + background, described + background
         elif "rule" in child:
-            yield from _scenarios(child["rule"], tags, context)
+            yield from _scenarios(child["rule"], tags, context, described)
         else:
-            yield _Placed(child["scenario"], tags, context)
+            yield _Placed(child["scenario"], tags, context, described)
 
 
 def _within_limit(placed: Iterator[_Placed]) -> Iterator[_Placed]:
     """Each case gets its own copy of the Background and the inherited tags, so those multiply."""
     size = 0
     for item in placed:
-        size += len(item.context) + sum(map(len, item.inherited_tags))
+        size += len(item.described) + sum(map(len, item.inherited_tags))
         if size > EXPANDED_LIMIT:
             message = f"the scenarios inherit more than the limit of {EXPANDED_LIMIT:,} characters in all."
-            raise Invalid((item.scenario["location"]["line"], f"{message} Shorten the Background."))
+            raise Invalid(
+                (item.scenario["location"]["line"], f"{message} Shorten the Background or the description.")
+            )
         yield item
 
 
@@ -143,7 +161,7 @@ def _then_clauses(steps: list[Ast]) -> Iterator[str]:
 def _block(node: Ast) -> Iterator[str]:
     """A Background, Scenario or Examples as Gherkin again, in one fixed layout."""
     yield f"  {node['keyword']}: {node['name']}".rstrip()
-    yield from (f"    {line.strip()}" for line in node["description"].split("\n") if line.strip())
+    yield from _description(node)
     for step in node.get("steps", ()):
         yield f"    {step['keyword']}{step['text']}"
         yield from _table(step.get("dataTable", {}).get("rows", ()))
@@ -154,6 +172,10 @@ def _block(node: Ast) -> Iterator[str]:
         yield from _block(examples)
         if "tableHeader" in examples:
             yield from _table([examples["tableHeader"], *examples["tableBody"]])
+
+
+def _description(node: Ast) -> list[str]:
+    return [f"    {line.strip()}" for line in node["description"].split("\n") if line.strip()]
 
 
 def _table(rows: list[Ast]) -> Iterator[str]:
