@@ -9,6 +9,7 @@ from msgspec import inspect
 
 from ratchet_tasks.suite.faults import MOST_FAULTS, Fault, Invalid, quote
 from ratchet_tasks.suite.written import BadValue
+from ratchet_tasks.suite.yaml.altered import refuse_altered
 from ratchet_tasks.suite.yaml.tree import Node
 from ratchet_tasks.system.text import nearest
 
@@ -31,6 +32,8 @@ def _convert(node: Node, info: inspect.Type, name: str) -> Any:
         raise _fault(node, f"YAML drops the '{node.tag}' that starts {name}. Put the value in quotes.")
     match info:
         case inspect.StrType():
+            if node.text:
+                refuse_altered(node, name.strip("`"))
             return _text(node, name)
         case inspect.StructType():
             return _struct(node, info, name)

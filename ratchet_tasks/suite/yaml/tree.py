@@ -4,6 +4,7 @@ It is built from the parser's events. PyYAML's own composer would turn `no` and 
 types, hide repeated keys, overflow the C stack on deep nesting, and let aliases multiply unseen.
 """
 
+import json
 import re
 from typing import Any
 
@@ -14,6 +15,8 @@ from ratchet_tasks.suite.faults import Invalid
 DEPTH_LIMIT = 64
 VALUE_LIMIT = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
+# JSON escapes an emoji as two halves, which libyaml rejects. They cross the parser as private characters.
+_EMOJI_ESCAPE = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
 _TOO_DEEP = f"nested deeper than the limit of {DEPTH_LIMIT} levels."
 _QUOTE_IT = "Check the indentation, and quote a value that holds ': ' or starts with punctuation."
 _ADVICE = (
@@ -26,23 +29,45 @@ _ADVICE = (
 
 
 class Node:
-    """A scalar has `text`. A list or mapping has `items`; a mapping's are key, value, key, value."""
+    """A YAML value. A scalar has `text`, and a list or mapping has `items`: key, value, key, value.
 
-    __slots__ = ("anchor", "is_map", "items", "line", "quoted", "tag", "text", "weight")
+    `style` is a scalar's quote, `|` or `>`. `weight` measures it for the limit on a file's size.
+    """
 
-    def __init__(self, event: Any, text: str | None) -> None:
+    __slots__ = ("anchor", "is_map", "items", "line", "marks", "source", "style", "tag", "text", "weight")
+
+    def __init__(self, event: Any, text: str | None, source: list[str]) -> None:
         self.line: int = event.start_mark.line + 1
         self.anchor: str | None = event.anchor
         self.tag: str | None = event.tag
         self.text = text
-        self.quoted = text is not None and bool(event.style)
+        self.style: str = "" if text is None else event.style or ""
+        self.source = source
+        self.marks: tuple[int, int, int] = event.start_mark.column, event.end_mark.line, event.end_mark.column
         self.is_map = type(event) is yaml.MappingStartEvent
         self.items: list[Node] = []
         self.weight = 1 + len(text or "") // 256
 
     @property
     def is_null(self) -> bool:
-        return not self.quoted and self.text in _NULLS
+        return not self.style and self.text in _NULLS
+
+    def typed_lines(self) -> list[str]:
+        """The lines of a scalar that has several, with blanks in place of its key and its quotes."""
+        start, end_line, end = self.marks
+        if end_line < self.line:
+            return []
+        lines = self.source[self.line - 1 : end_line + 1]
+        quotes = int(self.style in ("'", '"'))
+        lines[-1] = lines[-1][: end - quotes]
+        lines[0] = " " * start + lines[0][start + quotes :]
+        if quotes:
+            lines = [line.replace("''" if self.style == "'" else '\\"', self.style) for line in lines]
+        return lines[1:] if self.style in ("|", ">") else lines
+
+    def rest_of_line(self) -> str:
+        _, end_line, end = self.marks
+        return self.source[end_line][end : end + 200]
 
     def pairs(self) -> list[tuple[str, int, "Node"]]:
         """Each key with its line and value, `<<` merged in. A key that was typed twice stays twice."""
@@ -51,7 +76,7 @@ class Node:
         for key, value in zip(self.items[0::2], self.items[1::2], strict=True):
             if key.text is None:
                 raise Invalid((key.line, "a key must be text. Put it in quotes."))
-            if key.text != "<<" or key.quoted:
+            if key.text != "<<" or key.style:
                 own.append((key.text, key.line, value))
                 continue
             for source in [value] if value.is_map or value.text is not None else value.items:
@@ -68,18 +93,23 @@ class Node:
 def parse(data: bytes) -> Node | None:
     """The file's one document, or None when it is empty."""
     try:
-        documents = [node for node in _compose(data) if not node.is_null]
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.end].splitlines())
+        raise Invalid((line, f"not text: {error.reason}. Save the file as UTF-8.")) from None
+    try:
+        documents = [node for node in _compose(text) if not node.is_null]
     except yaml.MarkedYAMLError as error:
-        raise _syntax_fault(error, data) from None
+        raise _syntax_fault(error, text) from None
     except yaml.reader.ReaderError as error:
-        line = len(data[: error.position + 1].splitlines())
+        line = len(text.encode()[: error.position + 1].splitlines())
         raise Invalid((line, f"not text: {error.reason}. Save the file as UTF-8.")) from None
     if len(documents) > 1:
         raise Invalid((documents[1].line, "a second document starts here. Remove the `---` above it."))
     return documents[0] if documents else None
 
 
-def _syntax_fault(error: yaml.MarkedYAMLError, data: bytes) -> Invalid:
+def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Invalid:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if "nesting depth" in str(error.problem):
         # The C scanner reads ahead, and can meet its own limit before our check sees an event.
@@ -87,25 +117,27 @@ def _syntax_fault(error: yaml.MarkedYAMLError, data: bytes) -> Invalid:
     start = error.context_mark.line + 1 if error.context_mark else line
     context = f" {error.context} from line {start}" if start != line else ""
     # The parser often notices a fault a line or two after it was made.
-    nearby = b"\n".join(data.split(b"\n", line)[max(line - 3, 0) : line]).decode(errors="replace")
+    nearby = "\n".join(text.split("\n", line)[max(line - 3, 0) : line])
     advice = next((advice for sign, advice in _ADVICE if re.search(sign, nearby, re.MULTILINE)), _QUOTE_IT)
     return Invalid((line, f"not YAML: {error.problem}{context}. {advice}"))
 
 
-def _compose(data: bytes) -> list[Node]:
+def _compose(text: str) -> list[Node]:
+    text, has_halves = _EMOJI_ESCAPE.subn(r"\\U0010\1\\U0010\2", text)
+    source = f"{text}\n\n".splitlines()
     documents: list[Node] = []
     open_nodes: list[Node] = []
     anchors: dict[str, tuple[Node, int]] = {}
     depths: list[int] = []
     total = 0
     event: Any
-    for event in yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+    for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
         kind, depth = type(event), 0
         if kind is yaml.ScalarEvent:
-            node = Node(event, event.value)
+            node = Node(event, _join_halves(event.value) if has_halves else event.value, source)
             total += node.weight
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            open_nodes.append(Node(event, None))
+            open_nodes.append(Node(event, None, source))
             depths.append(0)
             total += 1
             _check_limits(event, len(open_nodes), total)
@@ -132,6 +164,13 @@ def _compose(data: bytes) -> list[Node]:
         else:
             documents.append(node)
     return documents
+
+
+def _join_halves(value: str) -> str:
+    """Outside double quotes an escape is plain text, and gets its own spelling back."""
+    value = re.sub(r"\\U0010(?=[dD][89a-fA-F])", r"\\u", value)
+    value = re.sub("[\U0010d800-\U0010dfff]", lambda half: chr(ord(half[0]) - 0x100000), value)
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _check_limits(event: Any, depth: int, total: int) -> None:

@@ -1,0 +1,82 @@
+"""Values that YAML reads otherwise than their author meant: cut short at ` #`, or folded into one line."""
+
+import re
+import shlex
+from itertools import islice, pairwise
+
+from ratchet_tasks.suite.faults import Invalid, quote
+from ratchet_tasks.suite.yaml.tree import Node
+
+_COMMANDS = {"run", "setup", "capture", "start", "command", "test", "build"}
+_EXPECTATIONS = {"pass", "success", "rubric"}
+# Editors and YAML writers wrap a line that would pass 80 columns.
+_WRAPPED_WIDTH = 78
+_MOST_LINES = 100
+_GOES_ON = re.compile(r"(?:[&|;({]|\b(?:do|then|else|in))$")
+_CARRIES_ON = re.compile(r"[-&|;<>)}]|\d>")
+_STARTS_COMMAND = re.compile(
+    r"(?:\./\S+|\[\[?|!|cd|test|true|false|exit|echo|export|source|grep|diff|cmp|cat|cp|mv|rm|mkdir|touch|curl"
+    r"|git|make|sh|bash|python3?|pytest|pip|uv|poetry|node|npm|npx|pnpm|yarn|go|cargo|docker)"
+)
+
+
+def refuse_altered(node: Node, key: str) -> None:
+    """Only for the keys whose value decides a verdict."""
+    is_command = key in _COMMANDS
+    if not (is_command or key in _EXPECTATIONS):
+        return
+    if not node.style and (lost := _cut_off(node, is_command)):
+        advice = "Put the value in quotes, or a space after the `#` of a comment."
+        raise Invalid((node.line, f"YAML cuts `{key}` short, and drops {quote(lost)}. {advice}"))
+    if is_command and node.style != "|" and (joined := _folded_line(node)):
+        advice = f"Write `{key}: |` with the lines below it, and end a line that goes on with a backslash."
+        raise Invalid((node.line, f"YAML joins {quote(joined)} to the line above it. {advice}"))
+
+
+def _cut_off(node: Node, is_command: bool) -> str | None:
+    """The comment after a plain value, if it reads like the rest of the value."""
+    after, text = node.rest_of_line().rstrip(), node.text or ""
+    comment = after.lstrip()
+    if not comment.startswith("#"):
+        return None
+    if _in_quotes(text) if is_command else (text.count('"') % 2 and '"' in comment):
+        return comment
+    # To bash as well, plain words after a `#` are a comment.
+    is_remark = is_command and re.fullmatch(r"#[^\W\d][\w ,.:()-]*", comment)
+    return comment if re.match(r" #+[^\s#]", after) and not is_remark else None
+
+
+def _folded_line(node: Node) -> str | None:
+    """The first line that was meant to start a command, and became more words of the one above."""
+    text, position = node.text or "", 0
+    for above, below in pairwise(node.typed_lines()[:_MOST_LINES]):
+        if not (above.split() and below.split()):
+            continue
+        last, first, line = above.split()[-1], below.split()[0], below.strip()
+        # A blank line or a deeper indent keeps two lines apart, and then the value has no such join.
+        if (join := text.find(f"{above.strip()} {first}", position)) < 0:
+            continue
+        position = join + len(above.strip())
+        if _in_quotes(text[:position]):
+            continue
+        if last.endswith("\\") or _ends_in_comment(text[:position]):
+            return line
+        if _GOES_ON.search(last) or _CARRIES_ON.match(first):
+            continue
+        was_wrapped = node.style == ">" or len(above) + len(first) > _WRAPPED_WIDTH
+        if not was_wrapped or _STARTS_COMMAND.fullmatch(first):
+            return line
+    return None
+
+
+def _ends_in_comment(command: str) -> bool:
+    line = command.rpartition("\n")[2]
+    return any(not _in_quotes(line[: mark.start()]) for mark in islice(re.finditer(r"(?<!\S)#", line), 9))
+
+
+def _in_quotes(command: str) -> bool:
+    try:
+        shlex.split(command)
+    except ValueError as error:
+        return "quotation" in str(error)
+    return False
