@@ -8,6 +8,7 @@ import msgspec
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.faults import Invalid
 from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent
+from ratchet_tasks.suite.misplaced import refuse_misplaced
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
@@ -16,6 +17,11 @@ from ratchet_tasks.verdict.run import Contributor
 
 JudgeMode = Literal["auto", "deterministic", "llm-judge"]
 MOST_JOBS = 1024
+_MISPLACED_KEYS = {
+    "eval": "Write it as `eval`.",
+    "evals": "Write it as `eval`.",
+    "invariants": "Move it to .ratchet/evals/invariants.yaml.",
+}
 Jobs = Annotated[int, msgspec.Meta(ge=1, le=MOST_JOBS)]
 
 
@@ -46,6 +52,7 @@ class Config(Written, frozen=True, kw_only=True):
 
 
 def load_config(project: Project, parsed: Parsed[Config] | None = None) -> Config:
+    refuse_misplaced(project, project.home / "config", "eval")
     file = project.yaml_file(project.home / "config")
     if file is None:
         return Config()
@@ -61,7 +68,11 @@ def _read(data: bytes, label: str) -> Config:
         top = tree.parse(data)
         if top and not top.is_map:
             raise Invalid((top.line, "must be a mapping, with ratchet's settings under `eval:`."))
-        blocks = [(line, value) for key, line, value in (top.pairs() if top else ()) if key == "eval"]
+        pairs = top.pairs() if top else []
+        for key, line, _ in pairs:
+            if key != "eval" and (advice := _MISPLACED_KEYS.get(key.lower())):
+                raise Invalid((line, f"`{key}` is never read here. {advice}"))
+        blocks = [(line, value) for key, line, value in pairs if key == "eval"]
         if len(blocks) > 1:
             raise Invalid((blocks[1][0], "`eval` is given twice. Join the two."))
         if not blocks or blocks[0][1].is_null:

@@ -7,7 +7,7 @@ Fault = tuple[int, str]
 
 
 class Invalid(Exception):
-    """Each fault is a line number and a message that names the fix."""
+    """The faults found in one file. Each is a line number and a message that names the fix."""
 
     def __init__(self, *faults: Fault) -> None:
         self.faults = faults

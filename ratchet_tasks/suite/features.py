@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from ratchet_tasks.suite.case import Case
+from ratchet_tasks.suite.misplaced import TEXT_ENDING, saved_as_text
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.errors import Refusal
@@ -17,6 +18,8 @@ SIZE_LIMIT = 4 * MIB
 
 
 class Features:
+    """A project's feature files. Each is read once, when a scope first needs it."""
+
     def __init__(self, project: Project, cache: Path) -> None:
         self._project = project
         self._read: dict[str, list[Case] | Refusal] = {}
@@ -46,6 +49,9 @@ class Features:
         return [pair for root in roots for pair in _feature_files(self._project, root)]
 
     def _cases_of(self, file: str, source: str) -> list[Case] | Refusal:
+        if file.lower().endswith(TEXT_ENDING):
+            fault = saved_as_text(self._project, file, ".feature")
+            return Refusal(fault) if fault else []
         if file not in self._read:
             try:
                 data = read_limited(file, SIZE_LIMIT, f".ratchet/{source}")
@@ -57,7 +63,7 @@ class Features:
 
 def _feature_files(project: Project, root: str) -> list[tuple[str, str]]:
     """Each file below `root`: its source, as ids spell it, and its path."""
-    files = project.files(f"{project.home}/{root}", (".feature",))
+    files = project.files(f"{project.home}/{root}", (".feature", TEXT_ENDING))
     return sorted((_source(project, file), file) for file in files)
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from ratchet_tasks.suite.bindings import Check
 from ratchet_tasks.suite.faults import Invalid
+from ratchet_tasks.suite.misplaced import refuse_misplaced
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT, BadValue, Positive, Text, Written
 from ratchet_tasks.system.digests import digest, fingerprint
@@ -17,6 +18,8 @@ GOLDEN_LIMIT = 32 * MIB
 
 
 class BaseInvariant(Written, frozen=True, kw_only=True, tag_field="kind"):
+    """The keys that every kind of invariant has."""
+
     id: Text
     active: bool
     description: str | None = None
@@ -43,6 +46,8 @@ class Command(BaseInvariant, frozen=True, kw_only=True, tag="deterministic"):
 
 
 class Produce(Written, frozen=True, kw_only=True):
+    """The command that prints a snapshot."""
+
     run: Text
 
 
@@ -115,6 +120,7 @@ def _golden_digest(project: Project, invariant: Snapshot) -> str | None:
 
 
 def manifest_file(project: Project) -> Path | None:
+    refuse_misplaced(project, project.evals / "invariants", "invariants")
     return project.yaml_file(project.evals / "invariants")
 
 

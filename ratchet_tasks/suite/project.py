@@ -13,6 +13,8 @@ CACHE_FOLDER = "ratchet-v1"
 
 
 class Project:
+    """A folder that holds `.ratchet/`, and the paths inside it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.home = root / ".ratchet"

@@ -11,6 +11,7 @@ import msgspec
 
 from ratchet_tasks.suite.bindings import Binding
 from ratchet_tasks.suite.faults import Invalid, quote
+from ratchet_tasks.suite.misplaced import TEXT_ENDING, saved_as_text
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT
@@ -64,8 +65,11 @@ class Specs:
         self.unreadable: list[tuple[str, str]] = []
         self.remarks: list[str] = []
         self.parsed = Parsed(project, cache / "specs", SpecFile)
-        for path in sorted(project.files(str(project.specs), (".yaml", ".yml"))):
-            self._add(path, project.label(path))
+        for path in sorted(project.files(str(project.specs), (".yaml", ".yml", TEXT_ENDING))):
+            if not path.lower().endswith(TEXT_ENDING):
+                self._add(path, project.label(path))
+            elif fault := saved_as_text(project, path, ".yaml"):
+                self.unreadable.append((project.label(path), fault))
         # Most patterns spell out their file. Those that don't are under "", and are tried on every id.
         self._patterns: dict[str, list[_Ranked]] = defaultdict(list)
         for position, entry in enumerate(self.entries.values()):

@@ -14,6 +14,8 @@ EVERYTHING = Scope("changes")
 
 
 class Suite:
+    """All that the user wrote, but for the manifest."""
+
     def __init__(self, project: Project, config: Config | None = None) -> None:
         self.project = project
         self._parsed_config = Parsed(project, project.cache(None) / "config", Config)

@@ -14,7 +14,7 @@ Positive = Annotated[int, msgspec.Meta(ge=1, le=2**31 - 1)]
 
 
 class BadValue(ValueError):
-    """`path` leads from the struct to the value, by YAML keys and list positions."""
+    """A fault in a struct's value. `path` leads to the value, by YAML keys and list positions."""
 
     def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
@@ -22,6 +22,8 @@ class BadValue(ValueError):
 
 
 class Written(FrozenShape, frozen=True, kw_only=True):
+    """A struct that is read from YAML."""
+
     def validate(self) -> None:
         """Raise BadValue for a fault that the field types can't express."""
         for key in _COMMAND_KEYS:
