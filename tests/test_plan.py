@@ -5,6 +5,8 @@ from support import by_model, command
 
 from ratchet_tasks.plan import cases as plan
 from ratchet_tasks.plan.flags import Options
+from ratchet_tasks.plan.gate import resolve_gate
+from ratchet_tasks.plan.shards import take_shard
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.project import Project
@@ -51,7 +53,7 @@ def specs(box):
     ],
 )
 def test_gate_precedence(config, flags, initials):
-    gate = plan.resolve_gate(Config(**config), Options(Path(), **flags))
+    gate = resolve_gate(Config(**config), Options(Path(), **flags))
     assert "".join(name[0] for name in gate) == initials
 
 
@@ -75,7 +77,7 @@ VALID = "Valid ids: deterministic, llm-judge, invariants, regression."
 )
 def test_a_bad_gate_is_refused(flags, message):
     with pytest.raises(Refusal) as refusal:
-        plan.resolve_gate(Config(), Options(Path(), **flags))
+        resolve_gate(Config(), Options(Path(), **flags))
     assert str(refusal.value) == message
 
 
@@ -90,7 +92,7 @@ def test_a_bound_case_is_left_to_its_judge(specs):
 def test_an_unbound_case(specs):
     planned = plan.plan_case(case(), specs({}), [], ALL)
     outcome = Outcome("unjudged", "No eval-spec binding for this case", "judged")
-    assert (planned, planned.binding_hash) == (plan.Planned(case(), settled=outcome), None)
+    assert (planned, planned.binding_hash) == (plan.Planned(case(), preset=outcome), None)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_an_unbound_case(specs):
 def test_a_skip_comes_before_the_binding(specs, tags, reason, skip):
     loaded = specs({"features/till#pay": {"kind": "nonsense"}})
     planned = plan.plan_case(case(tags=tags), loaded, ["features/till", "*#p*", "*"], ALL)
-    assert planned == plan.Planned(case(tags=tags), settled=Outcome("skipped", reason, "judged", skip=skip))
+    assert planned == plan.Planned(case(tags=tags), preset=Outcome("skipped", reason, "judged", skip=skip))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_a_skip_comes_before_the_binding(specs, tags, reason, skip):
 )
 def test_what_skips(specs, tags, skips, skipped):
     planned = plan.plan_case(case(tags=tags), specs({"features/till#pay": command("true")}), skips, ALL)
-    assert (planned.settled is not None) == skipped
+    assert (planned.preset is not None) == skipped
 
 
 def test_an_invalid_binding_is_an_error_under_any_gate(specs):
@@ -125,7 +127,7 @@ def test_an_invalid_binding_is_an_error_under_any_gate(specs):
 def test_a_disabled_contributor_leaves_its_cases_bound_and_unjudged(specs):
     planned = plan.plan_case(case(), specs({"features/till#pay": by_model()}), [], ["deterministic"])
     assert planned.binding.kind == "llm-judge"
-    assert planned.settled == Outcome(
+    assert planned.preset == Outcome(
         "unjudged", "Not judged: the 'llm-judge' contributor is disabled.", "judged"
     )
 
@@ -139,7 +141,7 @@ def test_a_model_needs_something_to_judge(specs):
     planned = plan.plan_case(case(then=[]), specs({"features/till#*": by_model()}), [], ALL)
     assert (planned.case, planned.entry.key) == (case(then=[]), "features/till#*")
     assert (planned.binding, planned.binding_hash) == (None, None)
-    assert planned.settled.error == (
+    assert planned.preset.error == (
         ".ratchet/evals/specs/till.yaml:2: invalid binding 'features/till#*': "
         "features/till#pay has no Then step. Add one, or a `rubric`."
     )
@@ -185,13 +187,13 @@ def test_a_file_name_may_hold_the_sign_that_starts_a_slug(specs, key, found):
 @pytest.mark.parametrize("typed", ["0/2", "3/2", "1/0", "1", "1/2/3", "a/b", "1/10000"])
 def test_a_bad_shard_is_refused(typed):
     with pytest.raises(Refusal, match=f"^--shard: '{typed}' is not I/N"):
-        plan.take_shard([], typed, {})
+        take_shard([], typed, {})
 
 
 def test_shards_hold_every_case_once(specs):
     loaded = specs({"features/till#b*": command("true")})
     planned = [plan.plan_case(case(f"features/till#{k}{n}"), loaded, [], ALL) for k in "bu" for n in range(6)]
-    parts = [plan.take_shard(planned, f"{index}/3", {}) for index in (1, 2, 3)]
+    parts = [take_shard(planned, f"{index}/3", {}) for index in (1, 2, 3)]
     assert sorted(item.case.id for own, _ in parts for item in own) == [item.case.id for item in planned]
     assert [(len(own), shard.index, shard.total) for own, shard in parts] == [(4, 1, 3), (4, 2, 3), (4, 3, 3)]
     assert len({shard.suite_hash for _, shard in parts}) == 1
@@ -202,7 +204,7 @@ def halves(specs, bindings, seconds, gate=ALL):
     loaded = specs({f"features/till#{slug}": binding for slug, binding in bindings.items()})
     planned = [plan.plan_case(case(f"features/till#{slug}"), loaded, [], gate) for slug in bindings]
     known = {f"features/till#{slug}": value for slug, value in seconds.items()}
-    parts = [plan.take_shard(planned, typed, known) for typed in ("1/2", "2/2")]
+    parts = [take_shard(planned, typed, known) for typed in ("1/2", "2/2")]
     return sorted("".join(item.case.id[-1] for item in own) for own, _ in parts), parts[0][1].suite_hash
 
 

@@ -18,8 +18,8 @@ from ratchet_tasks.agents.calling import find_program
 from ratchet_tasks.cli.common import answer
 from ratchet_tasks.judges.ollama.server import NotReady, Server
 from ratchet_tasks.judges.web import playwright
-from ratchet_tasks.plan.cases import resolve_gate
 from ratchet_tasks.plan.flags import Options
+from ratchet_tasks.plan.gate import resolve_gate
 from ratchet_tasks.suite.bindings import Binding, LlmJudge, Web
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, as_agent
 from ratchet_tasks.suite.manifest import Mutation, load_manifest

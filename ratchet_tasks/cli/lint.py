@@ -45,9 +45,9 @@ def _of_suite(suite: Suite) -> Iterator[str]:
         if fixture and (missing := missing_fixture(suite.project, fixture)):
             yield f"{entry.where}: {missing}"
     for case in cases:
-        settled = plan_case(case, suite.specs, None, list(CONTRIBUTORS)).settled
-        if settled and settled.error:
-            yield settled.error
+        preset = plan_case(case, suite.specs, None, list(CONTRIBUTORS)).preset
+        if preset and preset.error:
+            yield preset.error
     guesser = IdGuesser(case.id for case in cases)
     for entry in suite.orphans(cases):
         yield orphan_warning(entry) + guesser.suggest(entry.key)

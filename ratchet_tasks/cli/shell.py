@@ -3,15 +3,16 @@
 import os
 import signal
 import subprocess
-import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.report import wording
-from ratchet_tasks.run.agenda import make_agenda
-from ratchet_tasks.run.jobs import make_job
-from ratchet_tasks.run.stage import Stage
+from ratchet_tasks.run.case_steps import case_job
+from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.run.planning import make_plan
+from ratchet_tasks.run.session import Session
 from ratchet_tasks.setups.sources import MissingFixture
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.bindings import Deterministic
@@ -32,38 +33,42 @@ def shell(arguments: Namespace) -> int:
         include_skipped=True,
         fresh=arguments.fresh,
     )
-    agenda = make_agenda(Project.find(), options)
-    if len(agenda.planned) > 1:
-        raise Refusal(f"'{arguments.id}' matches {some([i.case.id for i in agenda.planned])}. Name one.")
-    if settled := agenda.planned[0].settled:
-        raise Refusal(f"{agenda.planned[0].case.id} has no working copy: {settled.reason}")
-    cancel = Cancel()
-    stage = Stage(agenda, cancel, local=True)
-    with cancel.on_signals():
-        stage.open()
+    plan = make_plan(Project.find(), options)
+    item, *others = plan.own.planned
+    if others:
+        raise Refusal(f"'{arguments.id}' matches {some([i.case.id for i in plan.own.planned])}. Name one.")
+    if item.preset:
+        raise Refusal(f"{item.case.id} has no working copy: {item.preset.reason}")
+    session = Session(plan)
+    with session.cancel.on_signals():
+        session.open_machine()
         try:
-            bench, sources = stage.bench(), stage.sources()
-            logs = Artifacts(tempfile.mkdtemp(dir=bench.host.scratch.folder), "logs")
-            job = make_job(agenda, agenda.planned[0], logs)
-            bench.prepare(job.setup, sources.before_setup(job.setup), logs)
-            for record in bench.new_records():
-                show(ERR, plain(wording.setup(record)) + "\n")
-                if record.failure:
-                    complain(f"The setup failed: {record.failure}")
-                    return 1
-            with bench.context(job, sources.overlay(job.binding)).workspace() as workspace:
-                check = (
-                    f"\nIts check: {job.binding.check.run}" if isinstance(job.binding, Deterministic) else ""
-                )
-                note = f"A fresh working copy of {job.case.id}. It is removed when you exit.{check}\n"
-                show(ERR, bench.host.secrets.mask(plain(note)))
-                return _interact(workspace.folder, workspace.env, bench.host.scratch.marker, cancel)
+            return _open_copy(session, item)
         except MissingFixture as missing:
             raise Refusal(str(missing)) from None
         except Cancelled:
-            return 128 + cancel.signal
+            return 128 + session.cancel.signal
         finally:
-            stage.close()
+            session.close()
+
+
+def _open_copy(session: Session, item: Planned) -> int:
+    local, dispatcher = session.local, Dispatcher(session, session.plan.own)
+    dispatcher.read_sources()
+    job = case_job(dispatcher, item)
+    source = dispatcher.sources.before_setup(job.setup)
+    if not local.look_up(job.setup, source):
+        local.prepare(job.setup, source, Artifacts(local.host.scratch.folder, "logs"))
+    for record in session.ledger.run.setups:
+        show(ERR, plain(wording.setup(record)) + "\n")
+        if record.failure:
+            complain(f"The setup failed: {record.failure}")
+            return 1
+    with local.context(job, dispatcher.sources.overlay(job.binding)).workspace() as workspace:
+        check = f"\nIts check: {job.binding.check.run}" if isinstance(job.binding, Deterministic) else ""
+        note = f"A fresh working copy of {job.case.id}. It is removed when you exit.{check}\n"
+        show(ERR, local.host.secrets.mask(plain(note)))
+        return _interact(workspace.folder, workspace.env, local.host.scratch.marker, session.cancel)
 
 
 def _interact(folder: str, env: dict[str, str], marker: str, cancel: Cancel) -> int:

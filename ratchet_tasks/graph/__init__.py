@@ -1,1 +1,1 @@
-"""The doit task graph and its two doors. The only importer of doit."""
+"""A run's steps as doit tasks, for `ratchet` and for a user's dodo.py. The only importer of doit."""

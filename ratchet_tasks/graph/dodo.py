@@ -3,20 +3,22 @@
 import multiprocessing
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import doit
 from doit.task import Task
 
-from ratchet_tasks.graph import engine, invocation, overview
-from ratchet_tasks.graph.doors import Doors, relaying_signals
-from ratchet_tasks.graph.invocation import Invocation
+from ratchet_tasks.graph import overview
+from ratchet_tasks.graph.adapter import Invocation
 from ratchet_tasks.graph.names import EVAL, Names
-from ratchet_tasks.graph.reporting import stdout_set_aside
-from ratchet_tasks.graph.targets import run_targets
-from ratchet_tasks.graph.tasks import EVAL_DOC
+from ratchet_tasks.graph.proxy import ProxyTasks
+from ratchet_tasks.graph.reporting import VerdictReporter, stdout_set_aside
+from ratchet_tasks.graph.targets import session_for
+from ratchet_tasks.graph.tasks import execute
 from ratchet_tasks.plan import flags
+from ratchet_tasks.run.stages import EVAL_DOC
 from ratchet_tasks.system.console import REFUSED, complain, exit_status_of
 from ratchet_tasks.system.errors import Refusal, describe
 from ratchet_tasks.system.text import suggest
@@ -25,26 +27,28 @@ from ratchet_tasks.system.text import suggest
 DOIT_CONFIG: dict[str, Any] = {}
 
 # doit opens its state file right after importing dodo.py, before it calls any task creator.
-if _importing := invocation.current():
+if _importing := Invocation.current():
     _importing.defer_state()
 
 
 def task_eval() -> Any:
-    """The rest of our tasks join when the user's are known."""
-    call = invocation.current()
-    doors = Doors(call.cwd if call else Path.cwd())
-    task = doors.task(EVAL)
+    """The other tasks of ratchet are added once the user's are known."""
+    call = Invocation.current()
+    proxies = ProxyTasks(Path(doit.get_initial_workdir() or Path.cwd()))
+    task = proxies.task(EVAL)
     if call:
-        call.once_loaded(lambda proceed: _Joining(call, doors, task).carry_out(proceed))
+        call.once_loaded(lambda proceed: _Command(call, proxies, task).carry_out(proceed))
     return task
 
 
-class _Joining:
-    def __init__(self, call: Invocation, doors: Doors, eval_task: Task) -> None:
-        self._call, self._command, self._doors, self._eval = call, call.command, doors, eval_task
+class _Command:
+    """A doit command, once the user's tasks are loaded: it runs our graph, their tasks, or neither."""
+
+    def __init__(self, call: Invocation, proxies: ProxyTasks, eval_task: Task) -> None:
+        self._call, self._command, self._proxies, self._eval = call, call.command, proxies, eval_task
         self._theirs: list[Task] = [task for task in self._command.task_list if task is not eval_task]
         taken = {name.partition(":")[0] for task in self._theirs for name in (task.name, *task.targets)}
-        self._names = doors.names = Names(taken)
+        self._names = proxies.names = Names(taken)
         self._words: list[str] = list(self._command.sel_tasks or ())
 
     def carry_out(self, proceed: Callable[[], Any]) -> Any:
@@ -55,10 +59,8 @@ class _Joining:
             return exit_status_of(self._show_graph) or proceed()
         if self._names_only_ours() or not (self._theirs or self._words):
             return exit_status_of(self._run_alone)
-        self._open_doors()
-        on_threads = self._call.settings["num_process"] and self._call.settings["par_type"] == "thread"
-        with relaying_signals() if on_threads else nullcontext():
-            return proceed()
+        self._add_proxies()
+        return proceed()
 
     def _names_only_ours(self) -> bool:
         takes_value = {f"-{name}" for f in flags.RUN if f.value for name in (f"-{f.long}", f.short)}
@@ -85,34 +87,37 @@ class _Joining:
         if values["jobs"] is None and call.typed("num_process"):
             values["jobs"] = str(call.typed("num_process"))
         values["fresh"] = bool(values["fresh"] or call.typed("always"))
-        targets, options = values["targets"], flags.to_options(values, call.cwd)
+        session = session_for(values["targets"], flags.to_options(values, self._proxies.cwd), self._names)
         if not call.typed("reporter"):
-            return run_targets(targets, options, self._names)
+            return execute(session, self._names)
         kind, file = self._command.reporters[call.typed("reporter")], call.typed("outfile")
         with open(file, "w", encoding="utf-8") if file else stdout_set_aside() as stream:
-            return run_targets(targets, options, self._names, lambda: kind(stream, {}))
+            return execute(session, self._names, VerdictReporter(kind(stream, {}), session, self._names))
 
-    def _open_doors(self) -> None:
-        doors, settings = self._doors, self._call.settings
-        doors.fresh, doors.keeps_off_stdout = bool(self._call.typed("always")), settings["reporter"] == "json"
-        tasks = {name: doors.task(name) for name in self._wanted()}
+    def _add_proxies(self) -> None:
+        proxies, settings = self._proxies, self._call.settings
+        proxies.fresh, proxies.keeps_off_stdout = (
+            bool(self._call.typed("always")),
+            settings["reporter"] == "json",
+        )
+        tasks = {name: proxies.task(name) for name in self._wanted()}
         if tasks and settings["num_process"]:
-            doors.turns = multiprocessing.Lock()
+            proxies.turns = multiprocessing.Lock()
         if any(task.loader or task.calc_dep for task in self._theirs):
-            tasks = self._spare_doors() | tasks
-        # A glob is the name of its door, which must match it, though doit gives "[" a meaning.
+            tasks = self._spare_proxies() | tasks
+        # The proxy for a glob has that glob as its name. doit would read a "[" in it as a set of characters.
         for words in (self._command.sel_tasks or [], *(task.wild_dep for task in self._theirs)):
             if any(word in tasks for word in words):
                 words[:] = [w.replace("[", "[[]") if w in tasks and "*" in w else w for w in words]
         # Last, so that a failed run keeps plain `doit` from none of the user's tasks.
         self._command.task_list = [*self._theirs, self._eval, *tasks.values()]
 
-    def _spare_doors(self) -> dict[str, Task]:
+    def _spare_proxies(self) -> dict[str, Task]:
         """For dependencies that come to light later. Plain `doit` runs them all, so `eval` stands in."""
         names = list(self._names.groups.values())
         with suppress(Refusal, OSError):
             names += [task.name for task in overview.members(self._names) if task.subtask_of]
-        return {n: self._doors.task(n) if self._words else Task(n, None, task_dep=[EVAL]) for n in names}
+        return {n: self._proxies.task(n) if self._words else Task(n, None, task_dep=[EVAL]) for n in names}
 
     def _show_graph(self) -> int:
         command, names = self._command, self._names
@@ -134,12 +139,12 @@ class _Joining:
         groups = overview.groups(members, names, sys.exit if named else lambda _: None)
         ours = {task.name: task for task in (self._eval, *members, *groups)}
         for word in named:
-            if command.get_name() == "clean" and word.startswith(names.task("setup", "")):
+            if command.get_name() == "clean" and word.startswith(f"{names.groups['setup']}:"):
                 raise Refusal(f"The cache is emptied as a whole: `doit clean {names.groups['setup']}`.")
             if word not in ours and "*" not in word:
                 raise Refusal(f"No task is named '{word}'.{suggest(word, ours)}")
         unlisted = [Task(name, None) for name in self._wanted() if name not in ours and "*" not in name]
         command.task_list = [*self._theirs, *ours.values(), *unlisted]
         if named and named == self._call.arguments:
-            command.dep_manager = engine.state_in_memory()
+            self._call.keep_no_state()
         return 0

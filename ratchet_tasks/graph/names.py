@@ -4,21 +4,22 @@ import re
 from collections.abc import Container
 
 EVAL = "eval"
-START = "_ratchet-start"
-SETTLE = "_ratchet-settle"
 GROUPS = ("setup", "case", "invariant")
 # doit refuses "=" in a name, and reads "*" in a dependency as a glob.
 _TO_ESCAPE = re.compile(r"[=*]|%(?=3D|2A|25)")
 
 
 class Names:
-    """Where the user has `taken` a group's name, ours steps aside to `ratchet-<group>`."""
+    """The names of ratchet's tasks. Where the user has `taken` a group's name, ours is `ratchet-<group>`."""
 
     def __init__(self, taken: Container[str] = ()) -> None:
         self.groups = {name: f"ratchet-{name}" if name in taken else name for name in GROUPS}
 
     def task(self, group: str, member: str) -> str:
-        return f"{self.groups[group]}:{_TO_ESCAPE.sub(lambda found: f'%{ord(found[0]):02X}', member)}"
+        """doit lists no task whose name starts with `_`, so other kinds of step get such a name."""
+        head = EVAL if group == EVAL else self.groups.get(group, f"_ratchet-{group}")
+        escaped = _TO_ESCAPE.sub(lambda found: f"%{ord(found[0]):02X}", member)
+        return f"{head}:{escaped}" if member else head
 
     def group_of(self, target: str) -> str | None:
         head = target.partition(":")[0]

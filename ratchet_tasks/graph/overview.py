@@ -1,19 +1,19 @@
 """The graph for doit's commands that only look at it, such as `list`, `info` and `clean`."""
 
-import os
 from collections.abc import Callable
 
 from doit.task import Task
 
 from ratchet_tasks.graph.names import Names
-from ratchet_tasks.graph.tasks import build_tasks
+from ratchet_tasks.graph.tasks import as_tasks
 from ratchet_tasks.plan.flags import Options
-from ratchet_tasks.run.agenda import make_agenda
+from ratchet_tasks.run.planning import make_plan
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.run.stages import run_steps
 from ratchet_tasks.setups.cache import clear_cache
 from ratchet_tasks.suite.config import load_config
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import exit_status_of
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
 
 _GROUP_DOCS = {
@@ -25,10 +25,12 @@ _GROUP_DOCS = {
 
 def members(names: Names) -> list[Task]:
     """All that `eval` waits for."""
-    project, secrets = Project.find(), Secrets(os.environ)
-    *tasks, _ = build_tasks(make_agenda(project, Options(project.root), needs_cases=False), names, None)
+    project = Project.find()
+    session = Session(make_plan(project, Options(project.root), needs_cases=False))
+    *tasks, _ = as_tasks(run_steps(session), session, names)
     for task in tasks:
-        task.doc = secrets.mask(plain(task.doc))
+        # An up-to-date check would read the fixtures and touch the cache.
+        task.doc, task.uptodate = project.secrets.mask(plain(task.doc)), []
     return tasks
 
 

@@ -24,19 +24,19 @@ def stdout_set_aside() -> Iterator[TextIO]:
             os.dup2(real.fileno(), OUT)
 
 
-class Truthful:
-    """Every task of the graph succeeds, so that the graph runs out. The reporter is told what it found."""
+class VerdictReporter:
+    """A wrapper that tells a reporter each task's verdict. To doit, every task of the graph succeeds."""
 
     def __init__(self, reporter: Any, session: Session, names: Names) -> None:
         self._reporter, self._session, self._names = reporter, session, names
-        self._cases = {names.task("case", item.case.id): item.case.id for item in session.agenda.planned}
-        self._setups = {names.task("setup", r.name): r for r in session.agenda.setups.values()}
+        self._cases = {names.task("case", item.case.id): item.case.id for item in session.plan.own.planned}
+        self._setups = {names.task("setup", s.name): s.name for s in session.plan.own.setups.values()}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._reporter, name)
 
     def add_success(self, task: Task) -> None:
-        outcome = self._session.run.verdicts.get(self._cases.get(task.name, ""))
+        outcome = self._session.ledger.run.verdicts.get(self._cases.get(task.name, ""))
         if outcome and outcome.verdict in ("skipped", "unjudged") and not outcome.error:
             self._reporter.skip_ignore(task)
         elif failure := outcome.reason if outcome and outcome.verdict != "pass" else self._failure(task.name):
@@ -45,11 +45,11 @@ class Truthful:
             self._reporter.add_success(task)
 
     def _failure(self, name: str) -> str | None:
-        session, gate = self._session, self._session.run.invariant_gate
+        session, gate = self._session, self._session.ledger.run.invariant_gate
         if name == EVAL and session.exit_status:
             return f"{EVAL} ended with status {session.exit_status}"
         if name in self._setups:
-            return session.judging.setup_failure(self._setups[name])
+            return session.ledger.setup_failures.get(self._setups[name])
         broken = (outcome for outcome in (gate.outcomes if gate else ()) if outcome.status != "pass")
         return next(
             (o.evidence or o.status for o in broken if self._names.task("invariant", o.id) == name), None

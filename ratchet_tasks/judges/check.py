@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from ratchet_tasks.judges.job import JobContext
+from ratchet_tasks.judges.job import JobContext, Judgement
 from ratchet_tasks.suite.bindings import Check
 from ratchet_tasks.suite.conditions import parse_condition
 from ratchet_tasks.system.cancel import Cancel
@@ -13,7 +13,7 @@ from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.process import Finished
 from ratchet_tasks.system.text import duration
-from ratchet_tasks.verdict.outcome import Outcome, decided
+from ratchet_tasks.verdict.outcome import decided
 from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.workspace import Workspace
 
@@ -27,15 +27,21 @@ class Checked(NamedTuple):
     done: Finished
 
 
-def judge_check(context: JobContext, check: Check) -> Outcome:
-    job = context.job
-    with context.workspace() as workspace:
-        passed, evidence, done = run_check(check, workspace)
-    outcome = decided(context.host.secrets.mask(check.condition), passed, workspace.relative(evidence))
-    outcome.exit_code = None if done.overrun else done.code
-    outcome.command = context.host.secrets.mask(check.run)
-    outcome.logs = job.artifacts.keep_logs(done.streams)
-    return outcome
+class CommandJudge(NamedTuple):
+    """Judges a case by a command and its pass condition."""
+
+    check: Check
+
+    def judge(self, context: JobContext) -> Judgement:
+        job, check = context.job, self.check
+        with context.workspace() as workspace:
+            passed, evidence, done = run_check(check, workspace)
+        outcome = decided(check.condition, passed, workspace.relative(evidence))
+        outcome.exit_code = None if done.overrun else done.code
+        outcome.command = check.run
+        outcome.logs = job.artifacts.keep_logs(done.streams)
+        timed_out = bool(done.overrun)
+        return Judgement({job.case.id: outcome}, missing_program=done.missing_program, timed_out=timed_out)
 
 
 def run_check(check: Check, workspace: Workspace) -> Checked:
@@ -70,7 +76,7 @@ def run_check(check: Check, workspace: Workspace) -> Checked:
     if "not found" not in f"{check.run} {check.condition}":
         done.require_programs()
     despite = f", although it exited {done.code}" if done.code else ""
-    return Checked(True, f"check passed ({workspace.host.secrets.mask(check.condition)}){despite}", done)
+    return Checked(True, f"check passed ({check.condition}){despite}", done)
 
 
 def _near_miss(check: Check, stdout: Output, host: Host) -> str | None:

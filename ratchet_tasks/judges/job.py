@@ -1,55 +1,93 @@
-"""A job: all that a machine needs to judge one case, and the context that it is judged on."""
+"""A job, the judge that carries it out, and what that judge gets to work with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
-
-import msgspec
+from typing import TYPE_CHECKING, Protocol
 
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
-from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.case import Case
-from ratchet_tasks.suite.jury import Seating
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.verdict.outcome import Outcome
-from ratchet_tasks.verdict.run import SetupRecord
 from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.workspace import CopyWorkspace, pristine_copy
 
+if TYPE_CHECKING:
+    from ratchet_tasks.judges.jury import Evidence
+
 FEATURE_FILE_VARIABLE = "RATCHET_FEATURE_FILE"
+EXCLUSIVE_VARIABLE = "RATCHET_EXCLUSIVE"
 
 
-class Job(msgspec.Struct, frozen=True):
-    """`earlier` outcomes stand in for judging when their inputs were the same."""
+class Need(Enum):
+    """What a piece of work must have before it starts."""
 
-    case: Case
-    binding: Binding
+    NOTHING = 0
+    CORE = 1
+    SEAT = 2
+    MACHINE = 3
+
+
+class Judge(Protocol):
+    """One way of judging. It is pickled when its job goes to a cluster."""
+
+    def judge(self, context: "JobContext") -> "Judgement": ...
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """All that a machine needs to judge some cases once."""
+
+    name: str
+    judge: Judge
+    cases: list[Case]
+    need: Need
+    binding: BaseBinding
     setup: SetupSpec
-    rubric: list[str]
     timeout_ms: int
     artifacts: Artifacts
     setup_artifacts: Artifacts
-    alone: bool = False
-    seating: Seating | None = None
-    feature_file: bytes | None = None
-    earlier: list[Outcome] = []
     meant_to_fail: bool = False
+    rubric: list[str] = field(default_factory=list)
+    feature_file: bytes | None = None
+
+    @property
+    def case(self) -> Case:
+        (only,) = self.cases
+        return only
 
 
-class Judgement(msgspec.Struct):
-    """`failed_setup` is the hash of the setup that kept the case from being judged, or "" if it has none."""
+@dataclass(slots=True)
+class Judgement:
+    """What a job found. `obstacle` is the outcome of each case that the judge never got to.
 
-    outcome: Outcome
-    failed_setup: str | None = None
-    setups: list[SetupRecord] = []
-    on_foreign_tree: bool = False
+    One that `is_final` is never repeated, as when models have voted.
+    """
+
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    obstacle: Outcome | None = None
+    setup_failed: bool = False
+    failed_setup_hash: str | None = None
+    missing_program: str | None = None
+    timed_out: bool = False
+    is_final: bool = False
+    ran_concurrently: bool = False
+    evidence: "Evidence | None" = None
+    duration_ms: int = 0
+
+    def outcome_of(self, case: Case) -> Outcome:
+        outcome = self.obstacle or self.outcomes[case.id]
+        outcome.duration_ms = self.duration_ms
+        return outcome
 
 
 @dataclass
 class JobContext:
-    """`own_files` are the fixture's and the included files, without what the setup made."""
+    """A job on the machine that judges it. `own_files` are the user's, without what the setup made."""
 
     host: Host
     job: Job
@@ -59,15 +97,18 @@ class JobContext:
     @contextmanager
     def workspace(self) -> Iterator[CopyWorkspace]:
         """A pristine copy, whose commands are told which case they judge."""
-        case = self.job.case
-        with pristine_copy(self.host, self.tree, self.job.timeout_ms) as workspace:
-            workspace.env |= {
-                "RATCHET_CASE_ID": case.id,
-                "RATCHET_FEATURE": case.feature,
-                "RATCHET_SCENARIO": case.scenario,
-            }
-            if self.job.feature_file is not None:
-                file = Path(workspace.side_dir, case.source.rpartition("/")[2])
-                file.write_bytes(self.job.feature_file)
+        job = self.job
+        with pristine_copy(self.host, self.tree, job.timeout_ms) as workspace:
+            if job.binding.exclusive:
+                workspace.env[EXCLUSIVE_VARIABLE] = "1"
+            if len(job.cases) == 1:
+                workspace.env |= {
+                    "RATCHET_CASE_ID": job.case.id,
+                    "RATCHET_FEATURE": job.case.feature,
+                    "RATCHET_SCENARIO": job.case.scenario,
+                }
+            if job.feature_file is not None:
+                file = Path(workspace.side_dir, job.case.source.rpartition("/")[2])
+                file.write_bytes(job.feature_file)
                 workspace.env[FEATURE_FILE_VARIABLE] = str(file)
             yield workspace

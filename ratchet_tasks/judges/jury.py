@@ -1,120 +1,108 @@
-"""The `llm-judge` judge: every vote at once, each agent in a copy of its own."""
+"""The two jobs of an `llm-judge` case: gathering the evidence, and casting one vote."""
 
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.calling import ask, with_retries
-from ratchet_tasks.judges.job import JobContext
+from ratchet_tasks.judges.job import JobContext, Judgement
+from ratchet_tasks.judges.ollama.inputs import Input, NoInput, collect
 from ratchet_tasks.judges.prompt import agent_prompt
 from ratchet_tasks.judges.reply import read_reply
 from ratchet_tasks.store.artifacts import LOG_LIMIT
 from ratchet_tasks.suite.bindings import LlmJudge
-from ratchet_tasks.suite.jury import Agent, Seating
-from ratchet_tasks.system.errors import Cancelled, Unavailable, describe
-from ratchet_tasks.verdict import quorum
-from ratchet_tasks.verdict.outcome import Clause, Outcome, Vote, decided
-
-if TYPE_CHECKING:
-    from ratchet_tasks.judges.ollama.inputs import Input
+from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, Seating, as_agent
+from ratchet_tasks.system.errors import Unavailable, describe
+from ratchet_tasks.verdict.outcome import Clause, Outcome, Vote, decided, errored
 
 _CAPTURE_IN_PROMPT = 100_000
 _EVIDENCE_LIMIT = 4000
 
 
-class _Final(Exception):
-    """The evidence could not be gathered. No model gets a say in that."""
+@dataclass
+class Evidence:
+    """What is gathered once for all votes: the capture's output, and the inputs that a model is shown."""
 
-    def __init__(self, what: str, evidence: str) -> None:
-        self.outcome = decided(what, False, evidence)
+    captured: str | None = None
+    inputs: list[Input] = field(default_factory=list)
+    logs: dict[str, str] = field(default_factory=dict)
 
 
-class Trial:
-    def __init__(
-        self, context: JobContext, binding: LlmJudge, seating: Seating, voting: threading.Semaphore
-    ) -> None:
-        self._context, self._binding, self._seating, self._voting = context, binding, seating, voting
-        self._host, self._job = context.host, context.job
-        self._rubric = [self._host.secrets.mask(clause) for clause in context.job.rubric]
-        self._captured: str | None = None
-        self._inputs: list[Input] = []
-        self._logs: dict[str, str] = {}
+@dataclass(frozen=True)
+class EvidenceJudge:
+    """Gathers the evidence. Where that fails the case does, and no model gets a say."""
 
-    def judge(self, kept: list[Vote]) -> Outcome:
-        """`kept` votes were cast earlier on the same inputs."""
-        cast = {vote.seat for vote in kept}
-        seats = [(seat, agent) for seat, agent in enumerate(self._seating.seats, 1) if seat not in cast]
-        try:
-            self._gather(for_ollama=any(agent.name == "ollama" for _, agent in seats))
-        except _Final as final:
-            outcome = final.outcome
-        else:
-            with ThreadPoolExecutor(1 if self._job.alone else max(len(seats), 1)) as pool:
-                results = list(pool.map(lambda seat: self._cast(*seat), seats))
-            votes = sorted([*kept, *(r for r in results if isinstance(r, Vote))], key=lambda v: v.seat or 0)
-            absences = [result for result in results if isinstance(result, str)]
-            if not votes:
-                self._host.cancel.check()
-            outcome = quorum.resolve(self._rubric, votes, self._seating.quorum, absences)
-        outcome.logs = self._logs
-        return outcome
+    binding: LlmJudge
+    seating: Seating
 
-    def _gather(self, *, for_ollama: bool) -> None:
-        capture, stdout = self._binding.capture, None
-        if not (capture or for_ollama):
-            return
-        with self._voting, self._context.workspace() as workspace:
-            if capture:
-                done = workspace.run(capture)
-                self._logs = self._job.artifacts.keep_logs(done.streams)
+    @property
+    def with_inputs(self) -> bool:
+        return any(agent.name == "ollama" for agent in self.seating.seats)
+
+    def judge(self, context: JobContext) -> Judgement:
+        evidence, stdout, job = Evidence(), None, context.job
+        judgement = Judgement(evidence=evidence)
+        with context.workspace() as workspace:
+            if self.binding.capture:
+                done = workspace.run(self.binding.capture)
+                evidence.logs, stdout = job.artifacts.keep_logs(done.streams), done.stdout
                 if not done.ok:
-                    raise _Final("capture", f"the capture failed: {done.summary()}")
-                stdout = done.stdout
-                self._captured = stdout.masked_end(_CAPTURE_IN_PROMPT).decode(errors="replace")
-            if for_ollama:
-                from ratchet_tasks.judges.ollama.inputs import NoInput, collect
+                    judgement.outcomes[job.case.id] = decided(
+                        "capture", False, f"the capture failed: {done.summary()}"
+                    )
+                    judgement.missing_program, judgement.timed_out = done.missing_program, bool(done.overrun)
+                    return judgement
+                done.require_programs()
+                evidence.captured = stdout.masked_end(_CAPTURE_IN_PROMPT).decode(errors="replace")
+            try:
+                if self.with_inputs:
+                    evidence.inputs = collect(context, workspace.folder, self.binding.inputs, stdout)
+            except NoInput as missing:
+                judgement.outcomes[job.case.id] = decided("inputs", False, str(missing))
+        return judgement
 
-                try:
-                    self._inputs = collect(self._context, workspace.folder, self._binding.inputs, stdout)
-                except NoInput as missing:
-                    raise _Final("inputs", str(missing)) from None
 
-    def _cast(self, seat: int, agent: Agent) -> Vote | str:
-        """The vote, or why there is none."""
+@dataclass(frozen=True)
+class VoteJudge:
+    """Casts the vote of one seat. The outcome holds that vote, or an error that says why there is none."""
+
+    binding: LlmJudge
+    seat: int
+    agent: Agent
+    evidence: Evidence
+
+    def judge(self, context: JobContext) -> Judgement:
+        # A worker of a cluster may have an override of its own.
+        agent, started = as_agent(self.agent, context.host.env.get(OVERRIDE_VARIABLE)), time.monotonic()
         try:
-            with self._voting:
-                self._host.cancel.check()
-                started = time.monotonic()
-                if agent.name == "ollama":
-                    from ratchet_tasks.judges.ollama.vote import cast_vote
+            if agent.name == "ollama":
+                from ratchet_tasks.judges.ollama.vote import cast_vote
 
-                    vote = cast_vote(self._context, self._binding, agent, seat, self._inputs)
-                else:
-                    vote = with_retries(lambda _: self._ask(seat, agent), self._host.cancel)
-        except Cancelled:
-            # The other votes may be finished and paid for, and `--resume` can use them.
-            return "The run was interrupted."
+                vote = cast_vote(context, self.binding, agent, self.seat, self.evidence.inputs)
+            else:
+                vote = with_retries(lambda _: self._ask(agent, context), context.host.cancel)
         except (NoReply, Unavailable, OSError) as error:
-            return self._host.secrets.mask(describe(error))
-        vote.seat, vote.agent = seat, agent.name or "command"
+            return Judgement(obstacle=errored(describe(error)))
+        vote.seat, vote.agent = self.seat, agent.name or "command"
         vote.duration_ms = round((time.monotonic() - started) * 1000)
-        return vote
+        return Judgement(
+            {context.job.case.id: Outcome("pass" if vote.passed else "fail", "", "judged", votes=[vote])}
+        )
 
-    def _ask(self, seat: int, agent: Agent) -> Vote:
-        job, mask = self._job, self._host.secrets.mask
-        prompt = agent_prompt(job.case.gherkin, self._binding, self._rubric, self._captured)
-        with self._context.workspace() as workspace:
+    def _ask(self, agent: Agent, context: JobContext) -> Vote:
+        job, mask = context.job, context.host.secrets.mask
+        rubric = list(map(mask, job.rubric))
+        prompt = agent_prompt(job.case.gherkin, self.binding, rubric, self.evidence.captured)
+        with context.workspace() as workspace:
             reply = ask(agent, prompt, workspace)
-        # Masked again: JSON escapes and colour codes can hide a secret from the first time.
-        read = read_reply(reply.text, self._rubric)
+        # Masked before it is cut: JSON escapes and colour codes can hide a secret in the raw reply.
+        read = read_reply(reply.text, rubric)
         clauses = [Clause(c.clause, c.passed, mask(c.evidence)[:_EVIDENCE_LIMIT]) for c in read]
         transcript = f"PROMPT\n\n{mask(prompt)}\nREPLY\n\n{reply.text[-LOG_LIMIT:]}"
         return Vote(
             all(clause.passed for clause in clauses),
             clauses,
             model=agent.model or reply.model,
-            transcript=job.artifacts.keep(f"vote-{seat}.txt", transcript.encode(errors="replace")),
+            transcript=job.artifacts.keep(f"vote-{self.seat}.txt", transcript.encode(errors="replace")),
             usage=reply.usage,
         )

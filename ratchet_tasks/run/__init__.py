@@ -1,1 +1,1 @@
-"""One run from start to finish: the work that each task of the graph does."""
+"""One run from start to finish: its plan, its stages, and the ledger of what they find."""

@@ -1,10 +1,12 @@
-"""The agenda of `merge`: the shards' verdicts are in, and only the run-level gates remain."""
+"""The plan of `merge`: the shards' verdicts are in, and only the run-level gates remain."""
+
+from pathlib import Path
 
 import msgspec
 
 from ratchet_tasks.plan.flags import Options
-from ratchet_tasks.run.agenda import Agenda, add_invariants, now, resolve_policy
-from ratchet_tasks.store.artifacts import copy_artifacts, rehome
+from ratchet_tasks.run.planning import Part, RunPlan, add_invariants, now, resolve_policy
+from ratchet_tasks.store.artifacts import rehome
 from ratchet_tasks.store.baselines import load_baseline
 from ratchet_tasks.store.runs import Runs, read_run
 from ratchet_tasks.suite.project import Project
@@ -18,47 +20,43 @@ from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.run import Policy, Run
 
 
-class Shards:
-    def __init__(self, project: Project, files: list[str], options: Options) -> None:
-        self._project = project
-        self._shards = [(options.cwd / file, read_run(options.cwd / file, file)) for file in files]
-        run = merge([(file, shard) for file, (_, shard) in zip(files, self._shards, strict=True)])
-        here = git.resolve(project.root, "HEAD")
-        if here and run.commit and here != run.commit:
-            raise Refusal(f"{files[0]} is of commit {run.commit[:12]}, and {here[:12]} is checked out here.")
-        run.policy = _stricter(run.policy or Policy(), resolve_policy(project, options))
-        run.created_at, judged_under = now(), run.manifest_hash
-        self.agenda = Agenda(
-            Suite(project), options, run, load_baseline(project, run.policy), Includes(project)
+def plan_merge(project: Project, files: list[str], options: Options) -> RunPlan:
+    shards = [read_run(options.cwd / file, file) for file in files]
+    run, here = merge(list(zip(files, shards, strict=True))), git.head(project.root)[0]
+    if here and run.commit and here != run.commit:
+        raise Refusal(f"{files[0]} is of commit {run.commit[:12]}, and {here[:12]} is checked out here.")
+    run.policy = _stricter(run.policy or Policy(), resolve_policy(project, options))
+    run.run_id, run.created_at, judged_under = Runs(project).new_id(), now(), run.manifest_hash
+    plan = RunPlan(options, run, Part(Suite(project), Includes(project), load_baseline(project, run.policy)))
+    add_invariants(plan)
+    if run.manifest_hash != judged_under:
+        raise Refusal(f"{files[0]} was judged beside other invariants than those here. Use one checkout.")
+    if differing := _differing_cases(plan.own.suite, run):
+        raise Refusal(
+            f"The shards were judged on another suite than this one, which differs in {some(differing)}."
         )
-        add_invariants(self.agenda)
-        if run.manifest_hash != judged_under:
-            raise Refusal(f"{files[0]} was judged beside other invariants than those here. Use one checkout.")
-        if differing := _differing_cases(self.agenda.suite, run):
-            raise Refusal(
-                f"The shards were judged on another suite than this one, which differs in {some(differing)}."
-            )
+    for file, shard in zip(files, shards, strict=True):
+        _import_artifacts(plan, options.cwd / file, shard)
+    return plan
 
-    def bring_artifacts(self, merged: Run) -> None:
-        """Each shard's artifacts lie beside its file, in a folder named after its run."""
-        target = Runs(self._project).artifacts(merged.run_id)
-        for file, shard in self._shards:
-            assert shard.shard is not None
-            source = file.parent / shard.run_id / "artifacts"
-            if not source.is_dir() and any(map(_has_files, shard.verdicts.values())):
-                merged.warnings.append(
-                    f"The logs of {file.name} are missing. Keep {shard.run_id}/ beside it."
-                )
-            copy_artifacts(source, target)
-            # Several shards can run one setup, and each has its own log of it.
-            setups = f"setups-{shard.shard.index}"
-            if (target / "setups").is_dir():
-                (target / "setups").rename(target / setups)
-            old, new = f"{shard.run_id}/artifacts/setups", f"{merged.run_id}/artifacts/{setups}"
-            for case_id, outcome in shard.verdicts.items():
-                merged.verdicts[case_id] = rehome(rehome(outcome, old, new), shard.run_id, merged.run_id)
-            for setup in shard.setups:
-                setup.logs = {name: path.replace(old, new) for name, path in setup.logs.items()}
+
+def _import_artifacts(plan: RunPlan, file: Path, shard: Run) -> None:
+    """A shard's artifacts lie beside its file, in a folder named after its run."""
+    assert shard.shard is not None
+    merged, source = plan.run, file.parent / shard.run_id / "artifacts"
+    target = Runs(plan.project).artifacts(merged.run_id)
+    if not source.is_dir() and any(map(_has_files, shard.verdicts.values())):
+        merged.warnings.append(f"The logs of {file.name} are missing. Keep {shard.run_id}/ beside it.")
+    # Several shards can run one setup, and each has its own log of it.
+    setups = f"setups-{shard.shard.index}"
+    for folder in source.glob("*"):
+        if not folder.is_symlink():
+            plan.imports[folder] = target / (setups if folder.name == "setups" else folder.name)
+    old, new = f"{shard.run_id}/artifacts/setups", f"{merged.run_id}/artifacts/{setups}"
+    for case_id, outcome in shard.verdicts.items():
+        merged.verdicts[case_id] = rehome(rehome(outcome, old, new), shard.run_id, merged.run_id)
+    for setup in shard.setups:
+        setup.logs = {name: path.replace(old, new) for name, path in setup.logs.items()}
 
 
 def _differing_cases(suite: Suite, run: Run) -> list[str]:

@@ -3,6 +3,7 @@
 import threading
 import time
 
+from ratchet_tasks.run.events import Began, Ended, Event, Judged
 from ratchet_tasks.system.console import ERR, is_terminal, show
 from ratchet_tasks.system.text import duration, plain
 from ratchet_tasks.verdict.outcome import Outcome
@@ -14,6 +15,8 @@ _REDRAW_SECONDS = 0.1
 
 
 class Progress:
+    """The display of a run's events."""
+
     def __init__(self, total: int) -> None:
         self._total = total
         self._live = is_terminal(ERR)
@@ -27,15 +30,19 @@ class Progress:
         if self._live:
             threading.Thread(target=self._redraw, daemon=True).start()
 
-    def began(self, name: str, *, announce: bool = False) -> None:
-        self._running[name] = time.monotonic()
-        if announce and not self._live:
-            show(ERR, f"running  {plain(name)}\n")
+    def record(self, event: Event) -> None:
+        match event:
+            case Began():
+                self._running[event.name] = time.monotonic()
+                if event.notable and not self._live:
+                    show(ERR, f"running  {plain(event.name)}\n")
+            case Ended():
+                self._running.pop(event.name, None)
+            case Judged(part=""):
+                for case_id, outcome in event.outcomes.items():
+                    self._judged(case_id, outcome)
 
-    def ended(self, name: str) -> None:
-        self._running.pop(name, None)
-
-    def judged(self, case_id: str, outcome: Outcome) -> None:
+    def _judged(self, case_id: str, outcome: Outcome) -> None:
         with self._lock:
             self._failed += (outcome.verdict == "fail") - (self._verdicts.get(case_id) == "fail")
             self._verdicts[case_id] = outcome.verdict

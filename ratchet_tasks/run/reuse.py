@@ -1,82 +1,81 @@
-"""Earlier outcomes that may stand in for judging: hermetic passes, and the votes of a resumed run."""
+"""Earlier outcomes that stand in for judging: hermetic passes, and the votes of a resumed run."""
 
-import shutil
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from ratchet_tasks.plan.cases import Planned
-from ratchet_tasks.run.agenda import Agenda
-from ratchet_tasks.store.artifacts import Artifacts, rehome
+from ratchet_tasks.judges.job import Job
+from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.store.artifacts import Artifacts, copy_artifacts, rehome
 from ratchet_tasks.suite.jury import Seating
 from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.memo import Memo
 from ratchet_tasks.verdict import quorum
+from ratchet_tasks.verdict.masking import masked
 from ratchet_tasks.verdict.outcome import Outcome
-from ratchet_tasks.verdict.run import Run
 
 
 class Reuse:
-    """It only offers outcomes. The bench takes one if its inputs are still the same."""
+    """The look-up of earlier outcomes, which the steps of cases call as their up-to-date check."""
 
-    def __init__(self, agenda: Agenda) -> None:
-        self._agenda = agenda
-        self._passes = Memo(agenda.suite.cache / "passes", Outcome)
-        self._pass_keys: dict[str, str] = {}
-        self._resumable: dict[str, str | None] = {}
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._plan = dispatcher, dispatcher.session.plan
+        self._passes = Memo(self._plan.own.suite.cache / "passes", tuple[str, Outcome])
+        self._missed: dict[str, str] = {}
 
-    def offers(self, item: Planned, seating: Seating | None) -> list[Outcome]:
-        case_id, old = item.case.id, self._agenda.resumed
-        offers = []
-        if old and seating and (resumed := self._resumed(old, case_id, seating)):
-            self._resumable[case_id] = resumed.inputs_hash
-            offers.append(resumed)
-        if item.binding and item.binding.hermetic:
-            # Nobody asked for this reuse by name, so one jury's pass doesn't stand for another's.
-            key = self._pass_keys[case_id] = f"{case_id} {fingerprint(seating)}" if seating else case_id
-            if not self._agenda.options.fresh and (passed := self._passes.get(key)):
-                offers.append(passed)
-        return offers
+    def inputs_hash(self, job: Job) -> str | None:
+        """Of all that a vote rests on. It leaves out the environment, so that a new API key discards none."""
+        identity = self._dispatcher.identify(job.setup)
+        overlay = self._dispatcher.sources.overlay(job.binding) if identity else None
+        case = (job.case.id, job.case.gherkin, job.feature_file)
+        return identity and fingerprint(
+            case, job.binding.fingerprint(), identity.for_votes, overlay and overlay.digest
+        )
 
-    def note(self, item: Planned, outcome: Outcome) -> None:
-        case_id, old = item.case.id, self._agenda.resumed
-        if old and outcome.inputs_hash and outcome.inputs_hash == self._resumable.get(case_id):
-            self._bring_artifacts(old, case_id)
-        if case_id not in self._pass_keys or outcome.reused_from:
-            return
-        kept = None
-        if outcome.verdict == "pass" and not outcome.flaky:
-            # Without its logs, which go when their run is pruned.
-            votes = [replace(vote, transcript=None) for vote in outcome.votes]
-            kept = replace(outcome, votes=votes, logs={}, reused_from=self._agenda.run.run_id)
-        self._passes.put(self._pass_keys[case_id], kept)
-
-    def save(self) -> None:
-        self._passes.save(most=100_000)
-
-    def _resumed(self, old: Run, case_id: str, seating: Seating) -> Outcome | None:
-        """The models' votes, counted by today's jury rules. While seats are open, it is unjudged."""
-        outcome = rehome(old.outcome(case_id), old.run_id, self._agenda.run.run_id)
-        votes = [vote for vote in outcome.votes if vote.seat]
-        if not votes:
+    def earlier_pass(self, job: Job, seating: Seating | None = None) -> Outcome | None:
+        """A hermetic case's pass on the same inputs. One jury's pass doesn't stand for another's."""
+        identity = self._dispatcher.identify(job.setup) if job.binding.hermetic else None
+        if identity is None:
             return None
+        inputs = fingerprint(self.inputs_hash(job), identity.for_passes, seating or job.timeout_ms)
+        kept = None if self._plan.options.fresh else self._passes.get(self._key(job.case.id))
+        if kept and kept[0] == inputs:
+            return kept[1]
+        self._missed[job.case.id] = inputs
+        return None
+
+    def earlier_votes(self, job: Job, seating: Seating) -> Outcome | None:
+        """The resumed run's votes, counted by today's jury rules. While seats are open, it is unjudged."""
+        old, root = self._plan.resumed, self._plan.project.root
+        outcome = old and rehome(old.outcome(job.case.id), old.run_id, self._plan.run.run_id)
+        votes = [vote for vote in outcome.votes if vote.seat] if outcome else []
+        if not (old and outcome and votes) or outcome.inputs_hash != self.inputs_hash(job):
+            return self.earlier_pass(job, seating)
+        counted = quorum.resolve(outcome.rubric, votes, seating.quorum, [])
         if set(range(1, len(seating.seats) + 1)) - {vote.seat for vote in votes}:
             # Their cost belongs to the run that paid it.
-            return replace(outcome, verdict="unjudged", votes=[replace(v, usage=None) for v in votes])
-        counted = quorum.resolve(outcome.rubric, votes, seating.quorum, [])
-        if counted.verdict == "unjudged":
+            outcome = replace(outcome, verdict="unjudged", votes=[replace(v, usage=None) for v in votes])
+        elif counted.verdict == "unjudged":
             # A full jury without a quorum has to vote again.
             return None
-        verdict = {key: getattr(counted, key) for key in ("verdict", "reason", "clauses", "error")}
-        return replace(outcome, reused_from=outcome.reused_from or old.run_id, **verdict)
-
-    def _bring_artifacts(self, old: Run, case_id: str) -> None:
-        """The kept votes' transcripts, which must outlive the old run. What this run wrote stays."""
-        root = self._agenda.project.root
-        source, target = (Artifacts.of_run(root, r.run_id).below(case_id) for r in (old, self._agenda.run))
+        else:
+            verdict = {key: getattr(counted, key) for key in ("verdict", "reason", "clauses", "error")}
+            outcome = replace(outcome, reused_from=outcome.reused_from or old.run_id, **verdict)
         with suppress(OSError):
-            for file in (root / source.prefix).iterdir():
-                copy = Path(target.place(file.name)[0])
-                if file.is_file() and not (file.is_symlink() or copy.exists()):
-                    shutil.copyfile(file, copy)
+            transcripts = Artifacts.of_run(root, old.run_id).below(job.case.id)
+            copy_artifacts(root / transcripts.prefix, root / job.artifacts.prefix)
+        return outcome
+
+    def remember_passes(self) -> None:
+        """Keep the new hermetic passes, without their logs, which go when their run is pruned."""
+        self._dispatcher.session.cancel.check()
+        for case_id, inputs in self._missed.items():
+            outcome, kept = masked(self._dispatcher.outcomes[case_id], self._plan.project.secrets), None
+            if outcome.verdict == "pass" and not outcome.flaky:
+                votes = [replace(vote, transcript=None) for vote in outcome.votes]
+                kept = inputs, replace(outcome, votes=votes, logs={}, reused_from=self._plan.run.run_id)
+            self._passes.put(self._key(case_id), kept)
+        self._passes.save(most=100_000)
+
+    def _key(self, case_id: str) -> str:
+        return f"{self._dispatcher.part.name} {case_id}"

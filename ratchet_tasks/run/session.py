@@ -1,126 +1,173 @@
-"""A session: one run's state, from the first task of the graph to the last."""
+"""What the steps of one run share: the ledger, this machine, and the executor."""
 
+import os
 import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
 
-from ratchet_tasks.run.agenda import Agenda
-from ratchet_tasks.run.judging import Judging, explain
+from ratchet_tasks.executors.executor import Capacity, Executor
+from ratchet_tasks.executors.local import LocalExecutor
+from ratchet_tasks.run.events import Began, CommitRead, Ended, Event
+from ratchet_tasks.run.ledger import Ledger
+from ratchet_tasks.run.planning import RunPlan
 from ratchet_tasks.run.progress import Progress
 from ratchet_tasks.run.publish import publish, report_files
-from ratchet_tasks.run.recorder import Recorder
-from ratchet_tasks.run.stage import Stage
-from ratchet_tasks.store.artifacts import Artifacts
+from ratchet_tasks.store.artifacts import Artifacts, copy_artifacts
 from ratchet_tasks.store.runs import Runs
-from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.system import git
 from ratchet_tasks.system.cancel import Cancel
-from ratchet_tasks.system.errors import Cancelled
+from ratchet_tasks.system.errors import Refusal, Unavailable, describe
 from ratchet_tasks.system.files import make_ignored_folder, remove
-from ratchet_tasks.verdict.outcome import NOT_REACHED
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.verdict.masking import masked
 from ratchet_tasks.verdict.report import build_report
-from ratchet_tasks.verdict.run import UNSTORED, InvariantOutcome, Problem, Run
+from ratchet_tasks.verdict.run import UNSTORED, Problem, Run
+from ratchet_tasks.workspace.host import Host
+
+if TYPE_CHECKING:
+    from ratchet_tasks.executors.cluster.connection import Connection
+
+
+def explain(error: Exception) -> str:
+    expected = isinstance(error, (Unavailable, Refusal, OSError))
+    return plain(
+        describe(error) if expected else f"A bug in ratchet:\n{''.join(traceback.format_exception(error))}"
+    )
 
 
 class Session:
-    """`on_start` gets the run once it has its id, and `on_finish` before it is stored and reported."""
+    """One run at work. Making one has no effect, so that its steps can be listed without running them.
 
-    def __init__(self, agenda: Agenda, *, stored: bool = True) -> None:
-        report_files(agenda.options)
-        self.agenda, self.run = agenda, agenda.run
+    `for_report` picks the part of the finished run that is reported.
+    """
+
+    def __init__(
+        self, plan: RunPlan, for_report: Callable[[Ledger], Run] = lambda ledger: ledger.run
+    ) -> None:
+        report_files(plan.options)
+        self.plan, self._for_report = plan, for_report
         self.cancel = Cancel()
-        self.stage = Stage(agenda, self.cancel)
-        self.on_start: Callable[[Run], None] | None = None
-        self.on_finish: Callable[[Run], None] | None = None
+        self.artifacts = Artifacts.of_run(plan.project.root, plan.run.run_id)
+        runs = None if plan.run.run_id == UNSTORED else Runs(plan.project)
+        self.ledger = Ledger(masked(plan.run, plan.project.secrets), runs)
         self.exit_status: int | None = None
-        self._runs = Runs(agenda.project)
-        self._recorder = Recorder(self._runs, self.run) if stored else None
-        self._progress = Progress(sum(not item.settled for item in agenda.planned))
-        notice = self._recorder.notice if self._recorder else lambda: None
-        self.judging = Judging(agenda, self.stage, self.cancel, self._progress, notice)
-        self._asking_git = threading.Thread(target=self._ask_git, daemon=True)
-        self._started = time.monotonic()
+        self._progress = Progress(sum(not item.preset for item in plan.own.planned))
+        self._cleanup = ExitStack()
+        self._connection: Connection | None = None
+        self._local: LocalExecutor | None = None
+        self._cluster: Executor | None = None
+        self._fault = "the run has not started"
+        self._lock = threading.Lock()
+        self._at_work = self._starts = 0
+        self.reading_commit = threading.Thread(target=self._read_commit, daemon=True)
+
+    def connect(self) -> Capacity:
+        """Reach the cluster, if there is one, and tell how much work can be under way at once."""
+        plan = self.plan
+        address = plan.options.scheduler or plan.config.scheduler
+        if not address or all(item.preset for item in plan.own.planned):
+            return Capacity(plan.jobs, plan.config.agent_jobs)
+        try:
+            from ratchet_tasks.executors.cluster.connection import Connection
+        except ModuleNotFoundError as missing:
+            advice = "Install ratchet with its `dask` extra, or: pip install distributed"
+            raise Refusal(f"A scheduler needs Dask, and {missing.name} is not installed. {advice}") from None
+        self._connection = Connection(address, self.cancel)
+        self._cleanup.callback(self._connection.close)
+        threads = list(self._connection.threads.values()) or [1]
+        # Twice the workers' threads, so that none waits for the client between two jobs.
+        cores = plan.jobs if plan.options.jobs else 2 * sum(threads)
+        return Capacity(cores, plan.config.agent_jobs * len(threads), many_machines=True)
 
     def start(self) -> None:
-        self.run.run_id = self._runs.new_id() if self._recorder else UNSTORED
+        project = self.plan.project
         try:
-            make_ignored_folder(self._runs.folder)
-            if self._recorder is None:
-                remove(self._runs.folder / UNSTORED)
-            if self.on_start:
-                self.on_start(self.run)
+            make_ignored_folder(project.runs)
+            if self.plan.run.run_id == UNSTORED:
+                remove(project.runs / UNSTORED)
+            for source, target in self.plan.imports.items():
+                copy_artifacts(source, target)
         except OSError as error:
-            self.run.errors.append(Problem("run", f"The run's artifacts can't be stored: {explain(error)}."))
-        if self._recorder:
-            self._recorder.start()
-        self.agenda.suite.remember()
-        self._asking_git.start()
+            self.emit(Problem("run", f"The run's artifacts can't be stored: {explain(error)}."))
+        self.ledger.start()
+        self.plan.own.suite.remember()
+        self.reading_commit.start()
         self._progress.start()
-        self.stage.open()
+        self.open_machine()
 
-    def evaluate(self, invariant: Invariant) -> None:
-        from ratchet_tasks.invariants import gate
-        from ratchet_tasks.invariants.context import Context
-
-        agenda, config, name = self.agenda, self.agenda.suite.config, f"invariant:{invariant.id}"
-        artifacts = Artifacts.of_run(agenda.project.root, self.run.run_id).below("invariants", invariant.id)
-        limit = invariant.timeout_ms or config.timeout_ms
-        context = Context(
-            agenda.project,
-            config,
-            self.run,
-            agenda.reference,
-            lambda: self.stage.bench().host,
-            artifacts,
-            limit,
-        )
-        # The tree's state is that before an invariant's command has written to it.
-        self._asking_git.join()
+    def open_machine(self) -> None:
+        """A failure is kept, and raised to each step that needs this machine."""
+        plan, project = self.plan, self.plan.project
         try:
-            self.cancel.check()
-            self._progress.began(name, announce=True)
-            outcome = gate.evaluate(invariant, context)
-        except Cancelled:
-            return
-        except Exception as error:
-            outcome = InvariantOutcome(
-                invariant.id, invariant.kind, "unevaluable", invariant.kind, explain(error)
+            host = Host(
+                project.spellings(), plan.own.suite.cache, os.environ, project.secrets, self.cancel, plan.jobs
             )
+        except (OSError, Unavailable) as error:
+            self._fault = describe(error)
+            return
+        self._local = local = LocalExecutor(host, self.emit, fresh=plan.options.fresh)
+        self._cleanup.callback(local.setups.cache.tidy, {setup.slot for setup in plan.own.setups.values()})
+        self._cleanup.callback(local.close)
+        if self._connection:
+            from ratchet_tasks.executors.cluster.client import ClusterExecutor
+            from ratchet_tasks.executors.cluster.messages import RunSettings
+
+            passed = {name: os.environ[name] for name in plan.config.pass_env if name in os.environ}
+            token, lease = os.urandom(8).hex(), self._connection.patience
+            settings = RunSettings(token, passed, host.live_paths, plan.options.fresh, lease)
+            self._cluster = ClusterExecutor(self._connection, host, settings, self.emit)
+            self._cleanup.callback(self._cluster.close)
+
+    @property
+    def local(self) -> LocalExecutor:
+        if self._local is None:
+            raise Unavailable(f"No working copy can be made: {self._fault}")
+        return self._local
+
+    @property
+    def executor(self) -> Executor:
+        return self._cluster or self.local
+
+    def emit(self, event: Event) -> None:
+        """Every result passes here on its way to the disk or the screen, so this is where it is masked."""
+        event = masked(event, self.plan.project.secrets)
+        self.ledger.record(event)
+        self._progress.record(event)
+
+    @contextmanager
+    def working(self, name: str, *, notable: bool = False) -> Iterator[Callable[[], bool]]:
+        """Show the work in the progress. Yields a test of whether other work has overlapped it."""
+        self.cancel.check()
+        with self._lock:
+            joined, self._at_work, self._starts = self._at_work > 0, self._at_work + 1, self._starts + 1
+            number = self._starts
+        self._progress.record(Began(name, notable))
+        try:
+            yield lambda: joined or self._starts != number
         finally:
-            self._progress.ended(name)
-        assert self.run.invariant_gate is not None
-        self.run.invariant_gate.outcomes.append(outcome)
-        self.run.invariant_gate.failing += [] if outcome.status == "pass" else [outcome.id]
+            self._progress.record(Ended(name))
+            with self._lock:
+                self._at_work -= 1
 
     def finish(self) -> None:
-        """Fold the outcomes into the run, store it and print it. It counts them against the agenda."""
-        run, gate = self.run, self.run.invariant_gate
-        self.judging.close()
+        """Store the run, and print its report."""
         self.close()
-        self._asking_git.join()
-        unreached = any(outcome.reason == NOT_REACHED for outcome in run.verdicts.values())
-        unevaluated = gate is not None and len(gate.outcomes) < len(self.agenda.invariants)
-        run.interrupted = run.interrupted or bool(self.cancel.signal) or unreached or unevaluated
-        if gate and unevaluated and not gate.outcomes:
-            run.invariant_gate = None
-        run.duration_ms = (run.duration_ms or 0) + round((time.monotonic() - self._started) * 1000)
-        if self.on_finish:
-            self.on_finish(run)
-        if self._recorder:
-            self._recorder.finish()
-        report = build_report(run, self.agenda.reference)
-        signal = self.cancel.signal if run.interrupted else 0
+        self.reading_commit.join()
+        self.ledger.finish(len(self.plan.invariants), cancelled=bool(self.cancel.signal))
+        report = build_report(self._for_report(self.ledger), self.plan.own.reference)
+        signal = self.cancel.signal if report.interrupted else 0
         if signal:
             report.status = "incomplete"
-        status = publish(report, self.agenda.project, self.agenda.options)
+        status = publish(report, self.plan.project, self.plan.options)
         self.exit_status = 128 + signal if signal else status
 
     def close(self) -> None:
         self._progress.close()
         with suppress(OSError):
-            self.stage.close()
+            self._cleanup.close()
 
-    def _ask_git(self) -> None:
-        if not self.run.merged_from:
-            self.run.commit, self.run.dirty = git.head(self.agenda.project.root)
+    def _read_commit(self) -> None:
+        if not self.plan.run.merged_from:
+            self.emit(CommitRead(*git.head(self.plan.project.root)))

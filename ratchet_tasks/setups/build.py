@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from ratchet_tasks.setups.cache import Hit, SetupCache
 from ratchet_tasks.setups.key import SetupKey, setup_key
@@ -63,6 +63,22 @@ class SetupResult:
         return max(time.time_ns(), max(node.mtime for node in self.tree.nodes) + 10**6)
 
 
+class Miss(NamedTuple):
+    """A setup that the cache can't serve, and why. `entries` are those that its slot had then."""
+
+    source: Tree
+    reason: str
+    key: SetupKey | None = None
+    entries: list[str] = []
+
+
+class SetupIdentity(NamedTuple):
+    """The fingerprints of a setup that must be the same for a vote, and for a hermetic pass, to be reused."""
+
+    for_votes: str
+    for_passes: str
+
+
 class Setups:
     def __init__(self, host: Host, *, fresh: bool) -> None:
         self._host = host
@@ -71,33 +87,37 @@ class Setups:
         self._kept: list[tuple[str, frozenset[str], SetupRecord]] = []
         self.cache = SetupCache(host.cache, host.hashes)
 
-    def reuse(self, setup: SetupSpec, source: Tree) -> SetupResult | None:
+    def look_up(self, setup: SetupSpec, source: Tree) -> SetupResult | Miss:
         """The cached tree, if it is up to date. Writes nothing but the time of its use."""
-        found = self._look_up(setup, *self._keyed(setup, source)) if setup.command else None
-        return found if isinstance(found, SetupResult) else None
+        entries = self.cache.entry_names(setup.slot)
+        source, key = self._keyed(setup, source)
+        found = self._look_up(setup, source, key)
+        return found if isinstance(found, SetupResult) else Miss(source, found, key, entries)
 
-    def prepare(self, setup: SetupSpec, source: Tree, artifacts: Artifacts, because: str = "") -> SetupResult:
-        """With `because`, build even if the cache has an entry."""
+    def prepare(self, setup: SetupSpec, miss: Miss, artifacts: Artifacts) -> SetupResult:
+        """Build the tree, unless another run has stored one since the look-up."""
         if not setup.command:
             pack = self._host.scratch.new_file_path()
-            return SetupResult(setup, source, snapshot(source, pack), pack=pack)
-        source, key = self._keyed(setup, source)
+            return SetupResult(setup, miss.source, snapshot(miss.source, pack), pack=pack)
+        source, key = (miss.source, miss.key) if miss.key else self._keyed(setup, miss.source)
         with self.cache.building(setup.slot, self._host.cancel.sleep):
-            found = because or self._look_up(setup, source, key)
-            if isinstance(found, SetupResult):
-                return found
+            if miss.key and self.cache.entry_names(setup.slot) != miss.entries:
+                found = self._look_up(setup, source, key)
+                if isinstance(found, SetupResult):
+                    return found
             started = time.monotonic()
             result = SetupResult(setup, source, source, key)
-            result.record = record = SetupRecord(setup.name, "built", found)
+            result.record = record = SetupRecord(setup.name, "built", miss.reason)
             self._build(result, key, record, artifacts)
             record.duration_ms = round((time.monotonic() - started) * 1000)
             return result
 
-    def digest(self, result: SetupResult) -> str:
-        """Of the tree. A large file that is read in place is hashed only when this is asked."""
+    def identify(self, result: SetupResult) -> SetupIdentity:
+        """A large file that is read in place is hashed only when this is asked."""
         if result.tree_digest is None:
             result.tree_digest = self._host.hashes.fill(result.tree, result.setup.slot).digest
-        return result.tree_digest
+        inputs = fingerprint(result.tree_digest, result.key.digest if result.key else os.uname().sysname)
+        return SetupIdentity(inputs, inputs)
 
     def release(self, result: SetupResult) -> None:
         if result.holder:
@@ -140,8 +160,7 @@ class Setups:
         finally:
             os.unlink(before_pack)
         workspace = CopyWorkspace(host, site.folder, dict(host.env), setup.timeout_ms, site)
-        with host.turn(alone=False):
-            done = workspace.run(setup.command or "", linger=True)
+        done = workspace.run(setup.command or "", linger=True)
         record.logs = artifacts.keep_logs(done.streams)
         if not done.ok:
             site.discard()

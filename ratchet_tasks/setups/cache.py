@@ -114,6 +114,9 @@ class SetupCache:
             with suppress(OSError):
                 draft.unlink()
 
+    def entry_names(self, slot: str) -> list[str]:
+        return [file.name for file in self._entries(slot)]
+
     def drop(self, slot: str) -> None:
         for file in self._entries(slot):
             _remove_unless_used(file)

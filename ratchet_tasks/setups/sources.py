@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from ratchet_tasks.setups.spec import SetupSpec
-from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.text import suggest
 from ratchet_tasks.trees.includes import Includes
@@ -28,7 +28,9 @@ def missing_fixture(project: Project, name: str) -> str | None:
 class Sources:
     """Reads all included files at once, so that every case sees the project at the same moment."""
 
-    def __init__(self, project: Project, includes: Includes, bindings: Iterable[Binding], host: Host) -> None:
+    def __init__(
+        self, project: Project, includes: Includes, bindings: Iterable[BaseBinding], host: Host
+    ) -> None:
         self._project = project
         self._includes = includes
         self._overlays: dict[tuple[tuple[str, ...], ...], Tree] = {}
@@ -51,7 +53,7 @@ class Sources:
             tree = Tree(merged.nodes, merged.stamps, merged.root)
         return tree
 
-    def overlay(self, binding: Binding) -> Tree | None:
+    def overlay(self, binding: BaseBinding) -> Tree | None:
         """A file that was laid before the setup stays as the setup left it."""
         if not binding.include:
             return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.system.digests import fingerprint
 
 SETUP_TIMEOUT_MS = 30 * 60 * 1000
@@ -25,20 +25,20 @@ class SetupSpec(msgspec.Struct, frozen=True):
     cacheable: bool
 
 
-def identity_of(binding: Binding) -> Identity:
+def identity_of(binding: BaseBinding) -> Identity:
     fixture = binding.fixture and posixpath.normpath(binding.fixture)
     return fixture, binding.setup, tuple(sorted(binding.setup_include))
 
 
-def setups_for(bindings: Iterable[Binding]) -> dict[Identity, SetupSpec]:
+def setups_for(bindings: Iterable[BaseBinding]) -> dict[Identity, SetupSpec]:
     """Bindings that share a setup share one run of it: the longest limit and the strictest caching."""
-    groups: dict[Identity, list[Binding]] = {}
+    groups: dict[Identity, list[BaseBinding]] = {}
     for binding in bindings:
         groups.setdefault(identity_of(binding), []).append(binding)
     return {identity: _setup(identity, group) for identity, group in groups.items()}
 
 
-def _setup(identity: Identity, bindings: list[Binding]) -> SetupSpec:
+def _setup(identity: Identity, bindings: list[BaseBinding]) -> SetupSpec:
     fixture, command, setup_include = identity
     variant = fingerprint(identity)[:16]
     name = fixture or NO_FIXTURE

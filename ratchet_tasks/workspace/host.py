@@ -1,12 +1,10 @@
 """What one run has on one machine: a scratch folder, a way to run commands, and working copies."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from ratchet_tasks.system import git
 from ratchet_tasks.system.cancel import Cancel
-from ratchet_tasks.system.locks import turn
 from ratchet_tasks.system.process import Launcher
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.trees.hashes import Hashes
@@ -43,8 +41,6 @@ class Host:
         self.scratch = Scratch(Path(live_paths[0]))
         self.copies = Copies(self.scratch, workers)
         self.launcher = Launcher(self.scratch.folder, self.scratch.marker, self.secrets, cancel)
-        # Set when some case must run alone. Otherwise nobody pays for the lock.
-        self.turn_file: str | None = None
 
     def close(self) -> None:
         try:
@@ -53,6 +49,3 @@ class Host:
             self.hashes.save()
         finally:
             self.scratch.close()
-
-    def turn(self, *, alone: bool) -> AbstractContextManager[None]:
-        return turn(self.turn_file, alone=alone, pause=self.cancel.sleep) if self.turn_file else nullcontext()

@@ -111,7 +111,7 @@ def test_ids_with_characters_that_doit_reads(shop):
     odd = ["a=b", "a%3Db", "a*b", "a b", "[id]"]
     for file in odd:
         shop.feature(scenario("x"), file=f"odd/{file}")
-    shop.spec({"features/odd/*": command('echo "$RATCHET_CASE_ID" >> $OUT/ran')}, file="odd.yaml")
+    shop.spec({"features/odd/*": command('echo "$RATCHET_CASE_ID" | grep "#x" >> $OUT/ran')}, file="odd.yaml")
     typed = ["a%3Db", "a%253Db", "a%2Ab", "a b", "[id]"]
     listed = shop.call("doit", "list", "--all", "-q").stdout
     for name in (f"case:features/odd/{file}#x" for file in typed):

@@ -18,7 +18,7 @@ def test_a_runner_that_passes_for_any_name_makes_the_binding_invalid(box):
     ran = box.run()
     assert (ran.status, ran.verdicts) == (3, {"pay": "unjudged", "refund": "unjudged"})
     assert "Add a pass condition" in ran.errors
-    assert len(box.lines("asked")) == 1
+    assert box.lines("asked")[2:] == ["zqxnosuchscenariozqx"]
 
 
 def test_a_pass_condition_makes_it_valid_and_the_probe_runs_once(box):

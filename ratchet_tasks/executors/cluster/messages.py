@@ -1,13 +1,17 @@
 """What the client and a worker send each other."""
 
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 import ratchet_tasks
 from ratchet_tasks.judges.job import Job, Judgement
+from ratchet_tasks.setups.build import SetupIdentity
+from ratchet_tasks.setups.spec import SetupSpec
+from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.system.digests import digest
+from ratchet_tasks.verdict.run import SetupRecord
 
 
 @cache
@@ -18,33 +22,36 @@ def build() -> str:
     return f"{ratchet_tasks.__version__}+{digest(source)[:8]}"
 
 
-class RunSettings(msgspec.Struct, frozen=True):
+class RunSettings(NamedTuple):
     """A run, as a worker needs to know it. `passed_env` is all that it gets of the client's environment."""
 
     token: str
-    passed_env: dict[str, bytes]
-    live_paths: list[bytes]
-    agent_jobs: int
+    passed_env: dict[str, str]
+    live_paths: list[str]
     fresh: bool
     lease_seconds: float
 
 
-class Request(msgspec.Struct):
-    """`source` and `overlay` are the digests of trees."""
+class Request(NamedTuple):
+    """A setup to make ready, and perhaps a job to run on it. `source` and `overlay` are digests of trees."""
 
     settings: RunSettings
-    job: Job
+    setup: SetupSpec
+    setup_artifacts: Artifacts
     source: str
-    overlay: str | None
+    job: Job | None = None
+    overlay: str | None = None
 
 
-class Response(msgspec.Struct):
-    """A judgement with its artifacts, or the trees that the worker lacks.
+class Response(NamedTuple):
+    """A worker's results with their artifacts, or the trees that it lacks.
 
-    `stay` is new when a worker starts again, even at the same address, and so has lost its trees.
+    `session_id` is new when a worker starts again, even at the same address, and so has lost its trees.
     """
 
-    stay: str
+    session_id: str
+    lacks: Sequence[str] = ()
     judgement: Judgement | None = None
-    files: dict[str, bytes] = {}
-    lacks: list[str] = []
+    identity: SetupIdentity | None = None
+    setups: Sequence[SetupRecord] = ()
+    files: Mapping[str, bytes] = {}

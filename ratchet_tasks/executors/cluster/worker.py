@@ -1,29 +1,35 @@
-"""The worker's side: a bench for each run, which the client's requests are judged on."""
+"""The worker's side: a local executor for each run, which answers the client's requests."""
 
 import os
+import pickle
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import msgspec
 from distributed import Status, get_worker
 
 from ratchet_tasks.executors.cluster.messages import Request, Response, RunSettings
-from ratchet_tasks.judges.bench import Bench
-from ratchet_tasks.judges.job import Job
+from ratchet_tasks.executors.local import LocalExecutor
+from ratchet_tasks.judges.job import Need
+from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
-from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Seating, as_agent
 from ratchet_tasks.suite.project import CACHE_FOLDER
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Cancelled, Unavailable, describe
-from ratchet_tasks.system.locks import machine_lock
+from ratchet_tasks.system.locks import machine_lock, turn
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.trees.pack import read_archive
 from ratchet_tasks.trees.tree import Tree
+from ratchet_tasks.verdict.masking import masked
+from ratchet_tasks.verdict.run import SetupRecord
 from ratchet_tasks.workspace.host import Host
 
 _STOPPING = (Status.closing, Status.closed, Status.failed)
@@ -36,19 +42,59 @@ class _WorkerSession:
     """One run on this worker, until its client leaves or falls silent, or the worker stops."""
 
     def __init__(self, settings: RunSettings, worker: Any) -> None:
-        threads = worker.state.nthreads
-        env = dict(os.environ) | {name: os.fsdecode(value) for name, value in settings.passed_env.items()}
+        env = dict(os.environ) | settings.passed_env
         user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ratchet")
         cache = Path(os.environ.get("RATCHET_CACHE_DIR") or user_cache).absolute() / CACHE_FOLDER
-        host = Host(list(map(os.fsdecode, settings.live_paths)), cache, env, Secrets(env), Cancel(), threads)
-        # Shared by every run and worker on this machine, any of which may have an exclusive case.
-        host.turn_file = machine_lock("cluster")
-        self.bench = Bench(host, jobs=threads, agent_jobs=settings.agent_jobs, fresh=settings.fresh)
-        self.stay = os.urandom(8).hex()
+        self.host = Host(settings.live_paths, cache, env, Secrets(env), Cancel(), worker.state.nthreads)
+        self._records: SimpleQueue[SetupRecord] = SimpleQueue()
+        self._preparing: dict[SetupSpec, threading.Lock] = defaultdict(threading.Lock)
+        self._prepared: set[SetupSpec] = set()
+        self.executor = LocalExecutor(self.host, self._records.put, fresh=settings.fresh)
+        self.id = os.urandom(8).hex()
         self.trees: dict[str, Tree] = {}
         self.at_work = 0
         self.heard_at = time.monotonic()
         threading.Thread(target=self._watch, args=(settings, worker), daemon=True).start()
+
+    def respond(self, request: Request, address: str) -> Response:
+        if lacks := [tree for tree in (request.source, request.overlay) if tree and tree not in self.trees]:
+            return Response(self.id, lacks)
+        job, secrets, judgement, identity = request.job, self.host.secrets, None, None
+        # Shared by every run and worker on this machine, any of which may have a job that needs it all.
+        alone = job is not None and job.need is Need.MACHINE
+        with (
+            tempfile.TemporaryDirectory(dir=self.host.scratch.folder) as outbox,
+            turn(machine_lock("cluster"), alone=alone, pause=self.host.cancel.sleep),
+        ):
+            setup_artifacts = Artifacts(outbox, request.setup_artifacts.prefix).below(
+                address.rpartition("/")[2]
+            )
+            self._prepare(request.setup, self.trees[request.source], setup_artifacts)
+            if job:
+                job = replace(
+                    job, artifacts=Artifacts(outbox, job.artifacts.prefix), setup_artifacts=setup_artifacts
+                )
+                found = self.executor.run(job, self.trees[request.overlay] if request.overlay else None)
+                judgement = replace(
+                    found, outcomes=masked(found.outcomes, secrets), obstacle=masked(found.obstacle, secrets)
+                )
+            else:
+                identity = self.executor.identify(request.setup)
+            files = {
+                str(f.relative_to(outbox)): f.read_bytes() for f in Path(outbox).rglob("*") if f.is_file()
+            }
+        return Response(self.id, [], judgement, identity, list(self._new_records(address)), files)
+
+    def _prepare(self, setup: SetupSpec, source: Tree, artifacts: Artifacts) -> None:
+        with self._preparing[setup]:
+            if setup not in self._prepared and not self.executor.look_up(setup, source):
+                self.executor.prepare(setup, source, artifacts)
+            self._prepared.add(setup)
+
+    def _new_records(self, address: str) -> Iterator[SetupRecord]:
+        with suppress(Empty):
+            while record := self._records.get_nowait():
+                yield msgspec.structs.replace(record, name=f"{record.name} on {address}")
 
     def _watch(self, settings: RunSettings, worker: Any) -> None:
         while settings.token not in _departed:
@@ -58,7 +104,7 @@ class _WorkerSession:
 
 
 @contextmanager
-def _visiting(settings: RunSettings, worker: Any) -> Iterator[_WorkerSession]:
+def _session_of(settings: RunSettings, worker: Any) -> Iterator[_WorkerSession]:
     with _lock:
         if settings.token in _departed:
             raise Cancelled
@@ -74,36 +120,9 @@ def _visiting(settings: RunSettings, worker: Any) -> Iterator[_WorkerSession]:
 
 
 def judge(payload: bytes) -> bytes:
-    request, worker = msgspec.msgpack.decode(payload, type=Request), get_worker()
-    with _visiting(request.settings, worker) as session:
-        return msgspec.msgpack.encode(_respond(session, request, worker.address))
-
-
-def _respond(session: _WorkerSession, request: Request, address: str) -> Response:
-    if lacks := [tree for tree in (request.source, request.overlay) if tree and tree not in session.trees]:
-        return Response(session.stay, lacks=lacks)
-    bench = session.bench
-    with tempfile.TemporaryDirectory(dir=bench.host.scratch.folder) as outbox:
-        job = _localised(request.job, outbox, address, bench.host.user_env.get(OVERRIDE_VARIABLE))
-        bench.prepare(job.setup, session.trees[request.source], job.setup_artifacts)
-        judgement = bench.judge(job, session.trees[request.overlay] if request.overlay else None)
-        judgement.setups = [
-            msgspec.structs.replace(r, name=f"{r.name} on {address}") for r in bench.new_records()
-        ]
-        files = {str(f.relative_to(outbox)): f.read_bytes() for f in Path(outbox).rglob("*") if f.is_file()}
-    return Response(session.stay, judgement, files)
-
-
-def _localised(job: Job, outbox: str, address: str, override: str | None) -> Job:
-    seating = job.seating
-    if seating:
-        seating = Seating([as_agent(agent, override) for agent in seating.seats], seating.quorum)
-    return msgspec.structs.replace(
-        job,
-        seating=seating,
-        artifacts=Artifacts(outbox, job.artifacts.prefix),
-        setup_artifacts=Artifacts(outbox, job.setup_artifacts.prefix).below(address.rpartition("/")[2]),
-    )
+    request, worker = pickle.loads(payload), get_worker()
+    with _session_of(request.settings, worker) as session:
+        return pickle.dumps(session.respond(request, worker.address))
 
 
 def receive(token: str, tree: str, offset: int, chunk: bytes) -> None:
@@ -111,7 +130,7 @@ def receive(token: str, tree: str, offset: int, chunk: bytes) -> None:
     session = _sessions[token]
     if tree in session.trees:
         return
-    path = f"{session.bench.host.scratch.folder}/{tree}.tree"
+    path = f"{session.host.scratch.folder}/{tree}.tree"
     with open(path, "r+b" if offset else "wb") as file:
         file.seek(offset)
         file.write(chunk)
@@ -130,12 +149,12 @@ def leave(token: str) -> None:
         _departed.add(token)
         session = _sessions.pop(token, None)
     if session:
-        session.bench.host.cancel.set()
+        session.host.cancel.set()
         while session.at_work:
             time.sleep(0.02)
-        session.bench.close()
+        session.executor.close()
         # A worker sees only part of a suite, so it drops just what nobody has used for long.
-        session.bench.setups.cache.tidy(())
+        session.executor.setups.cache.tidy(())
 
 
 _ACTIONS: dict[str, Callable[..., object]] = {

@@ -5,8 +5,9 @@ import shutil
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from ratchet_tasks.judges.job import Job, JobContext
+from ratchet_tasks.judges.job import Job, JobContext, Judgement
 from ratchet_tasks.judges.web import playwright
 from ratchet_tasks.judges.web.ports import own_port
 from ratchet_tasks.judges.web.readiness import ReadinessCheck
@@ -20,10 +21,15 @@ from ratchet_tasks.workspace.workspace import CopyWorkspace
 _EVIDENCE_LIMIT = 6000
 
 
-def judge_web(context: JobContext, binding: Web) -> Outcome:
-    with own_port(binding, context.host.cancel.sleep) as port, context.workspace() as workspace:
-        workspace.env[PORT_VARIABLE] = str(port)
-        return _WebCase(context.job, binding, workspace, port).judge()
+class WebJudge(NamedTuple):
+    """Judges a case by a Playwright spec, against a server that it starts."""
+
+    binding: Web
+
+    def judge(self, context: JobContext) -> Judgement:
+        with own_port(self.binding, context.host.cancel.sleep) as port, context.workspace() as workspace:
+            workspace.env[PORT_VARIABLE] = str(port)
+            return _WebCase(context.job, self.binding, workspace, port).judge()
 
 
 class _WebCase:
@@ -35,9 +41,10 @@ class _WebCase:
         self._spec = os.path.realpath(f"{workspace.folder}/{binding.spec}")
         self._report = Path(workspace.side_dir, "report.json")
 
-    def judge(self) -> Outcome:
+    def judge(self) -> Judgement:
         if not os.path.isfile(self._spec):
-            return self._outcome(False, f"the spec {self._binding.spec} is not a file in the working copy")
+            missing = f"the spec {self._binding.spec} is not a file in the working copy"
+            return Judgement({self._job.case.id: self._outcome(False, missing)})
         self._readiness.refuse_stale_server()
         with self._workspace.serve(self._binding.start) as server:
             problem = self._readiness.wait(server)
@@ -57,7 +64,10 @@ class _WebCase:
         streams = done.streams if done else {}
         streams |= {"server-stdout": server.stdout, "server-stderr": server.stderr}
         outcome.logs = self._job.artifacts.keep_logs(streams)
-        return outcome
+        timed_out = bool(done.overrun) if done else not died
+        return Judgement(
+            {self._job.case.id: outcome}, missing_program=said.missing_program, timed_out=timed_out
+        )
 
     def _outcome(self, passed: bool, evidence: str, of_server: str = "") -> Outcome:
         masked = self._host.secrets.mask(plain(evidence))

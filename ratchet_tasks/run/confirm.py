@@ -1,0 +1,92 @@
+"""Confirming a failure before it is blamed on the code. No other module repeats a job that was judged."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from ratchet_tasks.judges.job import Job, Judgement, Need
+from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.setups.spec import SetupSpec
+from ratchet_tasks.system.text import star_match
+from ratchet_tasks.verdict.outcome import Outcome
+
+_RETRIES = 2
+# After this many confirmed failures in a row the build is broken, and more retries would only cost time.
+_ENOUGH_CONFIRMED = 3
+
+
+class _Failure(NamedTuple):
+    """A failed job, what it found the first time, and the way to judge it again."""
+
+    job: Job
+    first: Judgement
+    judge_again: Callable[[Job], Judgement]
+
+
+class Confirmation:
+    """The failures of one part that may not be the code's fault, and their retries."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._part = dispatcher, dispatcher.part
+        self._doubtful: list[_Failure] = []
+        self.setups_in_use: set[SetupSpec] = set()
+
+    def submit(
+        self, job: Job, judgement: Judgement, judge_again: Callable[[Job], Judgement] | None = None
+    ) -> None:
+        """Record a job's outcome, and keep a failure for `confirm_failures` if it is in doubt."""
+        outcome = judgement.outcome_of(job.case)
+        if outcome.verdict == "fail" and self._retries(job.case.id, judgement):
+            judge_again = judge_again or partial(self._dispatcher.run, note="again, alone")
+            self._doubtful.append(_Failure(job, judgement, judge_again))
+            self.setups_in_use.add(job.setup)
+        self._dispatcher.conclude({job.case.id: outcome})
+
+    def confirm_failures(self) -> None:
+        """Judge each doubtful failure again, alone: would-be regressions first, known failures last."""
+        order, in_a_row = {"pass": 0, "fail": 2}, 0
+        self._doubtful.sort(
+            key=lambda f: (order.get(self._part.verdict_before(f.job.name) or "", 1), f.job.name)
+        )
+        for failure in self._doubtful:
+            case_id = failure.job.case.id
+            if self._is_quarantined(case_id):
+                self._dispatcher.conclude({case_id: self._retry(*failure)})
+            elif in_a_row < _ENOUGH_CONFIRMED:
+                self._dispatcher.conclude({case_id: (outcome := self._retry(*failure))})
+                in_a_row = in_a_row + 1 if outcome.verdict == "fail" else 0
+
+    def _retry(self, job: Job, first: Judgement, judge_again: Callable[[Job], Judgement]) -> Outcome:
+        failure = outcome = first.outcome_of(job.case)
+        for number in range(1, self._retries(job.case.id, first) + 1):
+            judgement = judge_again(
+                replace(job, need=Need.MACHINE, artifacts=job.artifacts.below(f"retry-{number}"))
+            )
+            outcome = judgement.outcome_of(job.case)
+            if outcome.verdict != "fail" or judgement.timed_out or judgement.is_final:
+                break
+        if outcome.verdict == "pass":
+            self._mark_flaky(job.case.id, outcome, failure, first.ran_concurrently)
+        return outcome
+
+    def _retries(self, case_id: str, first: Judgement) -> int:
+        if first.obstacle or first.is_final:
+            return 0
+        if self._part.verdict_before(case_id) == "pass" or self._is_quarantined(case_id):
+            return 1 if first.timed_out else _RETRIES
+        return 1 if first.ran_concurrently else 0
+
+    def _is_quarantined(self, case_id: str) -> bool:
+        return any(star_match(pattern, case_id) for pattern in self._part.suite.config.flaky)
+
+    def _mark_flaky(self, case_id: str, passed: Outcome, failure: Outcome, ran_concurrently: bool) -> None:
+        passed.flaky, passed.logs = True, failure.logs
+        cause = "it failed, and passed on a retry. Mend it, or list it under `eval.flaky`."
+        if ran_concurrently:
+            cause = (
+                "it failed beside other cases, and passed alone. If it needs the machine to itself, "
+                "give its binding `exclusive: true`."
+            )
+        if not self._is_quarantined(case_id):
+            passed.error = f"Flaky: {cause} The first failure:\n{failure.reason}"

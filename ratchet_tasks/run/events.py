@@ -1,0 +1,49 @@
+"""What steps tell the ledger and the progress display."""
+
+import msgspec
+
+from ratchet_tasks.verdict.outcome import Outcome
+from ratchet_tasks.verdict.run import InvariantOutcome, Problem, SetupRecord
+
+
+class Began(msgspec.Struct):
+    """Some work has started. A log gets a line for it if it is `notable`."""
+
+    name: str
+    notable: bool = False
+
+
+class Ended(msgspec.Struct):
+    """The work of that name is over."""
+
+    name: str
+
+
+class Judged(msgspec.Struct):
+    """Outcomes by case id. Each replaces any earlier one of its case in that part."""
+
+    part: str
+    outcomes: dict[str, Outcome]
+
+
+class Warned(msgspec.Struct):
+    """A message that doesn't change the status."""
+
+    message: str
+
+
+class SetupFailed(msgspec.Struct):
+    """A setup could not be made ready, whatever the cause."""
+
+    name: str
+    message: str
+
+
+class CommitRead(msgspec.Struct):
+    """Git's HEAD, and whether the tree differed from it."""
+
+    commit: str | None
+    dirty: bool | None
+
+
+Event = Began | Ended | Judged | Warned | SetupFailed | CommitRead | SetupRecord | InvariantOutcome | Problem

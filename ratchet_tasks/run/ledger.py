@@ -1,0 +1,100 @@
+"""The ledger, which alone writes to a run once it has started."""
+
+import threading
+import time
+from contextlib import ExitStack, suppress
+
+import msgspec
+
+from ratchet_tasks.run.events import CommitRead, Event, Judged, SetupFailed, Warned
+from ratchet_tasks.store.runs import Runs
+from ratchet_tasks.system.errors import describe
+from ratchet_tasks.verdict.outcome import NOT_REACHED
+from ratchet_tasks.verdict.run import InvariantOutcome, Problem, Run, SetupRecord
+
+_CHECKPOINT_SECONDS = 2
+
+
+class Ledger:
+    """A run that is being made from events, and kept on disk if `runs` is given.
+
+    Until `finish`, the stored run says that it was interrupted, so a kill can't leave it green.
+    """
+
+    def __init__(self, run: Run, runs: Runs | None) -> None:
+        self.run, self._runs = run, runs
+        self.setup_failures: dict[str, str] = {}
+        self._started = time.monotonic()
+        self._hold = ExitStack()
+        self._finished = threading.Event()
+        self._saver = threading.Thread(target=self._save_often, daemon=True)
+        self._changed = False
+
+    def start(self) -> None:
+        # `finish` tries again, and reports what goes wrong.
+        with suppress(OSError):
+            if self._runs:
+                self._hold.enter_context(self._runs.holding(self.run.run_id))
+                self._checkpoint()
+                self._saver.start()
+
+    def record(self, event: Event) -> None:
+        run = self.run
+        match event:
+            case Judged():
+                run.verdicts.update(event.outcomes)
+            case SetupRecord():
+                run.setups.append(event)
+                if event.failure:
+                    self.setup_failures[event.name] = f"The setup failed: {event.failure}"
+            case SetupFailed():
+                self.setup_failures[event.name] = event.message
+            case InvariantOutcome() if run.invariant_gate:
+                run.invariant_gate.outcomes.append(event)
+                run.invariant_gate.failing += [] if event.status == "pass" else [event.id]
+            case Problem():
+                run.errors.append(event)
+            case Warned():
+                run.warnings.append(event.message)
+            case CommitRead():
+                run.commit, run.dirty = event.commit, event.dirty
+            case _:
+                return
+        self._changed = True
+
+    def finish(self, invariants: int, *, cancelled: bool) -> None:
+        """Store the run. It counts as interrupted unless every case and all the `invariants` were reached."""
+        run, gate = self.run, self.run.invariant_gate
+        unreached = any(outcome.reason == NOT_REACHED for outcome in run.verdicts.values())
+        unevaluated = gate is not None and len(gate.outcomes) < invariants
+        run.interrupted = run.interrupted or cancelled or unreached or unevaluated
+        if gate and unevaluated and not gate.outcomes:
+            run.invariant_gate = None
+        run.setups.sort(key=lambda record: record.name)
+        run.duration_ms = (run.duration_ms or 0) + round((time.monotonic() - self._started) * 1000)
+        self._finished.set()
+        if self._saver.is_alive():
+            self._saver.join()
+        with self._hold:
+            try:
+                if self._runs:
+                    self._runs.save(run)
+            except OSError as error:
+                run.errors.append(Problem("run", f"The run can't be stored: {describe(error)}."))
+
+    def _save_often(self) -> None:
+        pause: float = _CHECKPOINT_SECONDS
+        while not self._finished.wait(pause):
+            if self._changed:
+                started = time.monotonic()
+                self._checkpoint()
+                # A large run is saved less often, so that saving takes a fixed share of the time.
+                pause = max(_CHECKPOINT_SECONDS, 30 * (time.monotonic() - started))
+
+    def _checkpoint(self) -> None:
+        assert self._runs is not None
+        self._changed = False
+        try:
+            self._runs.save(msgspec.structs.replace(self.run, interrupted=True))
+        except OSError:
+            self._changed = True
