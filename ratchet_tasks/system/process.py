@@ -130,6 +130,10 @@ class Process:
             self._poller.register(self._exit_fd, select.POLLIN)
 
     @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
     def code(self) -> int | None:
         return self._child.poll()
 

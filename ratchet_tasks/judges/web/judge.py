@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ratchet_tasks.judges.job import Job, JobContext, Judgement
 from ratchet_tasks.judges.web import playwright
-from ratchet_tasks.judges.web.ports import own_port
+from ratchet_tasks.judges.web.config import write_wrapper
+from ratchet_tasks.judges.web.ports import listening_ports, own_port
 from ratchet_tasks.judges.web.readiness import ReadinessCheck
 from ratchet_tasks.suite.bindings import PORT_VARIABLE, Web
-from ratchet_tasks.system.process import Finished
+from ratchet_tasks.system.process import Finished, Process
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.outcome import Outcome, decided
@@ -37,6 +38,7 @@ class _WebCase:
 
     def __init__(self, job: Job, binding: Web, workspace: CopyWorkspace, port: int) -> None:
         self._host, self._job, self._binding, self._workspace = workspace.host, job, binding, workspace
+        self._port = port
         self._readiness = ReadinessCheck(binding.readiness, port, workspace)
         self._spec = os.path.realpath(f"{workspace.folder}/{binding.spec}")
         self._report = Path(workspace.side_dir, "report.json")
@@ -48,7 +50,7 @@ class _WebCase:
         self._readiness.refuse_stale_server()
         with self._workspace.serve(self._binding.start) as server:
             problem = self._readiness.wait(server)
-            done = None if problem else self._run_spec()
+            done = None if problem else self._run_spec(server)
             died = server.code
         said = Finished(died or 0, server.stdout, server.stderr)
         if died:
@@ -75,12 +77,19 @@ class _WebCase:
         clause = f"Playwright spec {self._binding.spec} passes"
         return decided(clause, passed, self._workspace.relative(shown))
 
-    def _run_spec(self) -> Finished:
+    def _run_spec(self, server: Process) -> Finished:
         workspace = self._workspace
         command = playwright.command(
             workspace.folder, self._spec, f"{workspace.side_dir}/results", workspace.env
         )
+        if wrapper := write_wrapper(workspace.folder, self._served_ports(server)):
+            command.append(f"--config={wrapper}")
         return workspace.run(command, env=playwright.variables(self._report, self._host.scratch.folder))
+
+    def _served_ports(self, server: Process) -> set[int] | None:
+        """None when the binding doesn't tell where its server listens."""
+        readiness = self._binding.readiness
+        return {readiness.port(self._port), *listening_ports(server.pid)} if readiness.url else None
 
     def _read_result(self, done: Finished, start_failure: str) -> Outcome:
         result = playwright.read_result(self._report, self._spec, done)

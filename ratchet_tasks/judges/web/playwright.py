@@ -17,6 +17,7 @@ from ratchet_tasks.verdict.shape import Shape
 INSTALL = "npm install --save-dev @playwright/test && npx playwright install chromium"
 _NO_BROWSER = re.compile(r"(?:Error: )?(?:browserType\.launch\w*:|[\w.]+: Executable doesn't exist)")
 _NO_PLAYWRIGHT = re.compile(r"Cannot find (?:module|package) '(?:@playwright/test|playwright(?:-core)?)['/]")
+_PORT_TAKEN = re.compile(r"(?:Error: )?(\S+) is already used, make sure")
 # What npx says without the package, and what Python's `playwright` says to `test`.
 _NO_PROGRAM = re.compile(r"^npm (?:error|ERR!)|unknown command 'test'", re.MULTILINE)
 
@@ -105,7 +106,7 @@ def read_result(report_file: Path, spec: str, done: Finished) -> Result:
     for title, result in failed:
         errors += [(f"{title}: ", error.message) for error in result.errors or [_Error(result.status)]]
     for _, message in errors:
-        _raise_if_not_installed(message)
+        _raise_if_unable_to_run(message)
     messages = [title + message for title, message in errors]
     files = {a.name: a.path for _, result in reversed(failed) for a in result.attachments if a.path}
     if messages or not done.ok:
@@ -121,10 +122,14 @@ def read_result(report_file: Path, spec: str, done: Finished) -> Result:
     return Result(True, f"{count(passes, 'test')} passed", {}, any(test.status == "flaky" for test in own))
 
 
-def _raise_if_not_installed(message: str) -> None:
+def _raise_if_unable_to_run(message: str) -> None:
     if _NO_BROWSER.match(message):
         cause = "\n".join(message.splitlines()[:20])
         raise Unavailable(f"Playwright could not start its browser: {cause}")
+    if taken := _PORT_TAKEN.match(message):
+        raise Unavailable(
+            f"The config's `webServer` needs {taken[1]}, which another program serves. Stop it."
+        )
     if missing := _NO_PLAYWRIGHT.search(message):
         raise Unavailable(f"Playwright is not installed: {missing[0]}\nIn `setup`: {INSTALL}")
 
@@ -132,7 +137,7 @@ def _raise_if_not_installed(message: str) -> None:
 def _without_report(done: Finished) -> Result:
     """A config that doesn't load is the code's fault."""
     summary = done.summary()
-    _raise_if_not_installed(summary)
+    _raise_if_unable_to_run(summary)
     if not done.overrun and (done.code in (0, 126, 127) or _NO_PROGRAM.search(summary)):
         raise Unavailable(f"Playwright wrote no report: {summary}\nIf it is missing, in `setup`: {INSTALL}")
     return Result(False, summary, {})

@@ -3,7 +3,7 @@
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from ratchet_tasks.suite.bindings import PORT_VARIABLE, Web
 from ratchet_tasks.system.locks import Pause, locked, machine_lock, turn
@@ -23,6 +23,20 @@ def own_port(binding: Web, pause: Pause) -> Iterator[int]:
             if readiness.url:
                 stack.enter_context(locked(machine_lock(f"port-{readiness.port(free)}"), pause=pause))
         yield free
+
+
+def listening_ports(pid: int) -> set[int]:
+    """Those of the process and its descendants."""
+    import psutil
+
+    family, ports = [], set()
+    with suppress(psutil.Error):
+        family = [(process := psutil.Process(pid)), *process.children(recursive=True)]
+    for member in family:
+        with suppress(psutil.Error):
+            sockets = member.net_connections("tcp")
+            ports |= {s.laddr.port for s in sockets if s.laddr and s.status == psutil.CONN_LISTEN}
+    return ports
 
 
 @contextmanager
