@@ -2,6 +2,7 @@
 
 from ratchet_tasks.invariants import command, monotonic, snapshot
 from ratchet_tasks.invariants.context import Context, Evaluation
+from ratchet_tasks.invariants.uncommitted import keeping_uncommitted
 from ratchet_tasks.suite.manifest import Command, Invariant, Monotonic, Snapshot
 from ratchet_tasks.system.errors import Refusal, Unavailable, describe
 from ratchet_tasks.system.text import plain
@@ -9,8 +10,9 @@ from ratchet_tasks.verdict.run import InvariantOutcome
 
 
 def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
+    overwritten: list[str] = []
     try:
-        found = _dispatch(invariant, context)
+        found = _dispatch(invariant, context, overwritten)
     except (Refusal, Unavailable, OSError) as error:
         found = Evaluation("unevaluable", invariant.kind, describe(error))
     mask = context.project.secrets.mask
@@ -26,14 +28,17 @@ def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
         description=invariant.description and mask(invariant.description),
         command=invariant.command and mask(invariant.command),
         logs=found.logs or {},
+        overwritten=mask(plain(" ".join(overwritten))) or None,
     )
 
 
-def _dispatch(invariant: Invariant, context: Context) -> Evaluation:
+def _dispatch(invariant: Invariant, context: Context, overwritten: list[str]) -> Evaluation:
     if isinstance(invariant, Command):
-        return command.evaluate(invariant, context)
+        with keeping_uncommitted(context, overwritten):
+            return command.evaluate(invariant, context)
     if isinstance(invariant, Snapshot):
-        return snapshot.evaluate(invariant, context)
+        with keeping_uncommitted(context, overwritten):
+            return snapshot.evaluate(invariant, context)
     if isinstance(invariant, Monotonic):
         return monotonic.evaluate(invariant, context)
     from ratchet_tasks.invariants import mutation

@@ -17,6 +17,7 @@ _REPOSITORY_VARIABLES = frozenset(
         *("PREFIX", "QUARANTINE_PATH", "REPLACE_REF_BASE", "SHALLOW_FILE", "WORK_TREE"),
     )
 )
+_LISTING = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
 
 def repository_of(project: Path) -> Path:
@@ -86,16 +87,39 @@ def read_file(folder: Path, commit: str, path: str) -> bytes | None:
     return content if listed else None
 
 
+def changed_files(folder: Path) -> list[str] | None:
+    """The paths below the folder that differ from HEAD or are untracked. None outside of a repository."""
+    prefix = ask(folder, "rev-parse", "--show-prefix")
+    status = ask(folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", ".")
+    if prefix is None or status is None:
+        return None
+    paths = []
+    for entry in status.split(b"\0")[:-1]:
+        path = os.fsdecode(entry[3:].removeprefix(prefix.rstrip(b"\n"))).rstrip("/")
+        inner = changed_files(folder / path) if os.path.exists(folder / path / ".git") else None
+        paths += [path] if inner is None else [f"{path}/{name}" for name in inner]
+    return paths
+
+
 def unignored_files(folder: Path) -> list[str]:
     """Tracked and untracked files below the folder, less what git ignores. Needs no repository."""
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    names = ask(folder, *listing)
-    if not names:
-        with tempfile.TemporaryDirectory(prefix="ratchet-git-") as empty:
-            ask(empty, "init", "--quiet", "--bare", "--template=")
-            names = ask(folder, f"--git-dir={empty}", "--work-tree=.", *listing)
-    if names is None:
+    names = ask(folder, *_LISTING)
+    files = _existing(folder, names) if names else files_by_ignore_rules(folder)
+    if files is None:
         raise Unavailable(f"git can't list the files of {folder}. Install git, which knows what to ignore.")
+    return files
+
+
+def files_by_ignore_rules(folder: Path) -> list[str] | None:
+    """What the folder's .gitignore files leave, as if it were in no repository. None without git."""
+    with tempfile.TemporaryDirectory(prefix="ratchet-git-") as empty:
+        ask(empty, "init", "--quiet", "--bare", "--template=")
+        names = ask(folder, f"--git-dir={empty}", "--work-tree=.", *_LISTING)
+    return None if names is None else _existing(folder, names)
+
+
+def _existing(folder: Path, names: bytes) -> list[str]:
+    """The listed files and links that exist, with those of submodules."""
     files = []
     for name in sorted({os.fsdecode(name).rstrip("/") for name in names.split(b"\0") if name}):
         path = os.path.join(folder, name)

@@ -205,6 +205,11 @@ def _warnings(run: Run, reference: Reference, diff: Diff) -> list[str]:
         for item in run.invariant_outcomes()
         if item.exit_code
     ]
+    warnings += [
+        f"Uncommitted work was overwritten or deleted while invariant '{item.id}' ran. {item.overwritten}"
+        for item in run.invariant_outcomes()
+        if item.overwritten
+    ]
     return warnings + [
         f"Case '{case_id}' was 'pass' in the baseline and is now skipped."
         for case_id in diff.skipped_regressions

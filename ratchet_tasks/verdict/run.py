@@ -94,6 +94,8 @@ class InvariantOutcome(Shape):
     description: str | None = None
     command: str | None = None
     logs: dict[str, str] = {}
+    # Says which uncommitted files changed while it ran, and where their earlier content is.
+    overwritten: str | None = None
 
 
 class InvariantGate(Shape):
