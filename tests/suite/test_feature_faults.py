@@ -65,6 +65,16 @@ def test_a_doubtful_line_is_refused_where_a_step_is_missing(typed):
     assert message == f"3: '{typed}' is not a step. Did you mean 'Given ...'?"
 
 
+def test_a_doubtful_line_with_a_doc_string_is_refused():
+    assert refusal(f'{OPENING}  Give a\n  """\n  b\n  """\n  Given c').startswith(
+        "3: 'Give a' is not a step."
+    )
+
+
+def test_a_misspelt_step_is_refused_among_keywords_aligned_to_the_right():
+    assert refusal(f"{OPENING}  Given a\n    Adn b\n").startswith("4: 'Adn b' is not a step.")
+
+
 def test_a_scenario_whose_only_steps_are_a_list_is_refused():
     assert refusal(f"{OPENING}    - Then a\n") == "3: '- Then a' is not a step. Did you mean 'Then ...'?"
 

@@ -207,6 +207,9 @@ class _Repair:
         deeper = self._indent(at) - self._indent(step)
         if found.fit == "exact" or deeper < 0:
             return False
+        # Keywords that are aligned to the right stand up to two columns deeper than a Given.
+        if deeper <= 2 and found.fit == "misspelt" and found.role == "and" and self.texts[at][0].isupper():
+            return False
         if found.role in _SCENARIOS:
             first = next(self._steps_below(at), _Keyword()).role
             if first == "given" or (first == "when" and self._names_scenario(at, found)):
@@ -216,7 +219,7 @@ class _Repair:
 
     def _is_first_step(self, at: int, found: _Keyword) -> bool:
         """Whether a line where a scenario's description may stand is a step."""
-        if found.fit == "exact":
+        if found.fit == "exact" or self._next_words(at).startswith('"""'):
             return True
         below = list(self._steps_below(at))
         exact = next((step for step in below if step.fit == "exact"), None)
