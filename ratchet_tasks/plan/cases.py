@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ratchet_tasks.suite.bindings import Binding, LlmJudge
-from ratchet_tasks.suite.case import Case
+from ratchet_tasks.suite.case import SKIP_TAG, Case
 from ratchet_tasks.suite.specs import Entry, Specs
 from ratchet_tasks.suite.suite import orphan_warning
 from ratchet_tasks.system.text import nearest, star_match
@@ -12,7 +12,6 @@ from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.outcome import Outcome, Skip, errored, unjudged
 from ratchet_tasks.verdict.run import CONTRIBUTOR_OF_KIND, CaseRecord, Contributor, Orphan
 
-SKIP_TAG = "@skip"
 UNBOUND = "No eval-spec binding for this case"
 
 
