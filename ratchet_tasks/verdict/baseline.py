@@ -23,6 +23,8 @@ class BaselineCase(Shape):
     scenario_hash: str | None = None
     binding_hash: str | None = None
     setup_hash: str | None = None
+    # Kept only for an id that may pass to another scenario, such as `#scenario-2`.
+    title: str | None = None
 
 
 class Baseline(Shape):
@@ -47,6 +49,11 @@ def condense(run: Run, previous: Baseline | None = None) -> Baseline:
     """Durations stay those of `previous` where they barely moved, to keep a promotion's diff small."""
     earlier = {case.id: case.seconds for case in previous.cases} if previous else {}
     cases = [_condense_case(case, run, earlier.get(case.id)) for case in run.cases]
+    ids = {case.id for case in cases}
+    for case, record in zip(cases, run.cases, strict=True):
+        stem, _, ordinal = case.id.rpartition("-")
+        if case.id.endswith("#scenario") or f"{case.id}-2" in ids or (ordinal.isdigit() and stem in ids):
+            case.title = record.scenario or None
     cases.sort(key=lambda case: case.id)
     commands = (item for item in run.invariant_outcomes() if item.kind == "deterministic")
     clean = sorted(item.id for item in commands if item.status == "pass" and not item.exit_code)

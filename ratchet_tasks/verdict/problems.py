@@ -6,6 +6,7 @@ from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference, Unreadable
 from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.run import Policy, Problem, Run
+from ratchet_tasks.verdict.shifts import shifted_ids
 
 _APPROVE = "If that is intended, promote a run that has the change."
 
@@ -13,7 +14,12 @@ _APPROVE = "If that is intended, promote a run that has the change."
 def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
     policy = run.policy or Policy()
     before = {case.id: case for case in reference.cases} if isinstance(reference, Baseline) else {}
-    problems = [*run.errors, *_of_cases(run, before), *_of_orphans(run, before, diff)]
+    problems = [
+        *run.errors,
+        *_of_cases(run, before),
+        *_of_shifted_ids(run, before),
+        *_of_orphans(run, before, diff),
+    ]
     if isinstance(reference, Unreadable) and ("regression" in run.enabled() or policy.frozen):
         problems.append(Problem("baseline", reference.message))
     if isinstance(reference, Baseline):
@@ -65,6 +71,15 @@ def _of_cases(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
             yield Problem(case.id, "It was bound and passed in the baseline, and has no binding now.")
         elif outcome.verdict == "pass" and outcome.exit_code and old.exit_code == 0:
             yield _exits_now(case.id, outcome.exit_code)
+
+
+def _of_shifted_ids(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
+    for case_id in shifted_ids(run.cases, before):
+        yield Problem(
+            case_id,
+            "Its binding meets another scenario than in the baseline, since ids in its file have shifted. "
+            "Tag each of those scenarios with `@id:name`, and use the names in their bindings.",
+        )
 
 
 def _exits_now(subject: str, exit_code: int) -> Problem:
