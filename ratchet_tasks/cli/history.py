@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 from contextlib import suppress
-from itertools import islice
 
 from ratchet_tasks.cli.common import answer
-from ratchet_tasks.report import wording
+from ratchet_tasks.report import evidence, wording
 from ratchet_tasks.store import history
 from ratchet_tasks.store.baselines import promoted_id
 from ratchet_tasks.store.runs import Runs
@@ -25,8 +24,8 @@ def runs(arguments: Namespace) -> int:
         baseline = promoted_id(project)
     rows: list[Row] = []
     seen: set[str] = set()
-    stored = len(Runs(project).ids())
-    for run_id, report in islice(history.past_reports(project), min(arguments.limit or stored, stored)):
+    stored = Runs(project).ids()[::-1]
+    for run_id, report in history.past_reports(project, stored[: arguments.limit or None]):
         if isinstance(report, Refusal):
             rows.append(({"runId": run_id, "error": str(report)}, [run_id, str(report)]))
         else:
@@ -35,7 +34,7 @@ def runs(arguments: Namespace) -> int:
     if arguments.case and arguments.case not in seen:
         raise Refusal(f"No listed run has the case '{arguments.case}'.{suggest(arguments.case, seen)}")
     text = _table([cells for _, cells in rows]) or "No runs yet."
-    if (older := stored - len(rows)) > 0:
+    if (older := len(stored) - len(rows)) > 0:
         text += f"\nand {count(older, 'older run')}; --limit 0 lists them all"
     answer(arguments, {"runs": [data for data, _ in rows]}, text)
     return 0
@@ -51,21 +50,23 @@ def _row(report: Report, is_baseline: bool, case_id: str | None) -> Row:
         "scorecard": report.scorecard,
         "durationMs": report.duration_ms,
         "baseline": is_baseline,
+        "narrowed": wording.is_narrowed(report),
     }
     commit = (report.commit or "-")[:8] + ("+" if report.commit and report.dirty else "")
     cells = [report.run_id, commit, report.status, wording.scorecard(report)]
     notes = ["baseline"] * is_baseline + ["shard"] * bool(report.shard) + ["interrupted"] * report.interrupted
+    notes += ["narrowed"] * wording.is_narrowed(report)
     if case_id:
         case = next((case for case in report.cases if case.id == case_id), None)
         data["case"] = case and {"id": case.id, "verdict": case.verdict, "durationMs": case.duration_ms}
         took = duration(case.duration_ms) if case and case.duration_ms is not None else "-"
-        cells[2:] = [case.verdict if case else "not in scope", took]
-        notes += wording.marks(case) if case else []
+        cells[1:] = [evidence.date(report.created_at), commit, case.verdict if case else "not in scope", took]
+        notes += evidence.marks(case) if case else []
     return data, [*cells, " ".join(f"[{note}]" for note in notes)]
 
 
 def _table(rows: list[list[str]]) -> str:
-    widths = [max((len(row[at]) for row in rows if at < len(row) - 1), default=0) for at in range(5)]
+    widths = [max((len(row[at]) for row in rows if at < len(row) - 1), default=0) for at in range(6)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ratchet_tasks.report import wording
+from ratchet_tasks.report import evidence, wording
 from ratchet_tasks.verdict.report import Report, Scorecard
 
 HEIGHT = 64
@@ -12,25 +12,38 @@ _LEAST_HEIGHT = 3
 
 
 class Segment(NamedTuple):
+    """The part of a bar that stands for one verdict."""
+
     verdict: str
     top: float
     height: float
 
 
 class Bar(NamedTuple):
+    """One run. The pass of a `narrowed` one says nothing about the rest of the suite."""
+
     status: str
+    narrowed: bool
     label: str
     segments: list[Segment]
+
+    @property
+    def words(self) -> str:
+        return f"{self.status} (narrowed)" if self.narrowed else self.status
 
 
 def bars(newest_first: Iterable[Report]) -> list[Bar]:
     """Oldest first. Only one report is held at a time."""
-    runs = [
-        (run.status, f"{run.run_id}: {run.status}. {wording.scorecard(run)}", run.scorecard)
-        for run in newest_first
-    ]
-    most = max(score.total for *_, score in runs)
-    return [Bar(status, label, _stack(score, most)) for status, label, score in reversed(runs)]
+    runs = [(_bar(run), run.scorecard) for run in newest_first]
+    most = max(score.total for _, score in runs)
+    return [bar._replace(segments=_stack(score, most)) for bar, score in reversed(runs)]
+
+
+def _bar(run: Report) -> Bar:
+    bar = Bar(run.status, wording.is_narrowed(run) or run.shard is not None, "", [])
+    return bar._replace(
+        label=f"{run.run_id}: {bar.words}. {wording.scorecard(run)}. {evidence.when(run.stamp)}"
+    )
 
 
 def _stack(score: Scorecard, most: int) -> list[Segment]:

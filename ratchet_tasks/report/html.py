@@ -2,7 +2,6 @@
 
 import hashlib
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from importlib.resources import files
@@ -11,17 +10,17 @@ from pathlib import Path
 
 import jinja2
 
-from ratchet_tasks.report import chart, wording
+from ratchet_tasks.report import chart, evidence, rows, wording
+from ratchet_tasks.report.again import rerun_command
 from ratchet_tasks.report.embedding import Embedder
-from ratchet_tasks.system.text import duration, plain
+from ratchet_tasks.report.layout import shorten
+from ratchet_tasks.report.outline import filters, outline
+from ratchet_tasks.system.text import count, duration, plain
 from ratchet_tasks.verdict.report import Report
 
-EVIDENCE_LIMIT = 8_000_000
-# The page's filters, the most pressing first. Cases are sorted by them too.
-_TAGS = (
-    "regression", "fail", "error", "changed", "flaky", "manual", "known", "fixed",
-    "unjudged", "new", "pass", "reused", "skipped",
-)  # fmt: skip
+# In characters, shared by the failures and errors that are written out in full.
+EVIDENCE_LIMIT = 1_500_000
+_SCRIPTS = ("entries.js", "lists.js", "marks.js", "report.js")
 
 
 def render(report: Report, project_root: Path, past: Iterable[Report]) -> str:
@@ -35,50 +34,32 @@ def render(report: Report, project_root: Path, past: Iterable[Report]) -> str:
         # A macro's result is a subclass of str, and has been through this already.
         finalize=lambda value: plain(value) if type(value) is str else value,
     )
-    errors = wording.errors_by_subject(report)
-    tags = _tags(report, errors)
-    regressions, failures = wording.failures(report)
-    rest = [case for case in report.cases if case.verdict != "fail" or case.known]
-    rest.sort(key=lambda case: min(_TAGS.index(tag) for tag in tags[case.id] if tag != "fail"))
-    share = EVIDENCE_LIMIT // max(report.scorecard.fail + len(errors), 1)
-    embedder = Embedder(project_root)
+    parts = outline(report)
+    troubled = max(sum(len(part.full) for part in parts if part.tone), 1)
+    embedder = Embedder(project_root, troubled)
     environment.filters.update(
+        count=count,
+        plain=plain,
         duration=duration,
-        fit=partial(wording.shorten, limit=share),
+        fit=partial(shorten, limit=EVIDENCE_LIMIT // troubled),
         embedded=embedder.text,
         embedded_image=embedder.image,
+        rerun_command=partial(rerun_command, report=report),
     )
-    environment.globals.update(report=report, wording=wording, tags=tags, errors=errors)
-    tally = Counter(chain.from_iterable(tags.values()))
+    environment.globals.update(report=report, wording=wording, evidence=evidence)
     return environment.get_template("report.html").render(
-        regressions=regressions,
-        failures=failures,
-        rest=rest,
-        filters={tag: tally[tag] for tag in _TAGS if tally[tag]},
+        parts=parts,
+        filters=filters(parts),
+        rows=rows.pack(parts, report),
+        files_left_out=rows.files_left_out(parts),
         bars=chart.bars(chain([report], past)),
         chart_height=chart.HEIGHT,
         style=_inline("report.css"),
-        script=_inline("report.js"),
+        script=_inline(*_SCRIPTS),
     )
 
 
-def _tags(report: Report, errors: dict[str, str]) -> dict[str, list[str]]:
-    diff, cases = report.diff, report.cases
-    members = {
-        "regression": set(diff.regressions),
-        "error": set(errors),
-        "changed": set(diff.changed_cases),
-        "fixed": set(diff.fixed_cases),
-        "new": set(diff.new_cases),
-        "flaky": {case.id for case in cases if case.flaky},
-        "manual": {case.id for case in cases if case.manual},
-        "known": {case.id for case in cases if case.known},
-        "reused": {case.id for case in cases if case.reused_from},
-    }
-    return {c.id: [tag for tag in _TAGS if tag == c.verdict or c.id in members.get(tag, ())] for c in cases}
-
-
-def _inline(name: str) -> dict[str, str]:
-    """A package file, and the hash by which the page's security policy admits it and nothing else."""
-    text = files("ratchet_tasks.report").joinpath("page", name).read_text(encoding="utf-8")
+def _inline(*names: str) -> dict[str, str]:
+    """Package files, and the hash by which the page's security policy admits them and nothing else."""
+    text = "".join(files("ratchet_tasks.report").joinpath("page", name).read_text("utf-8") for name in names)
     return {"text": text, "hash": "sha256-" + b64encode(hashlib.sha256(text.encode()).digest()).decode()}

@@ -5,22 +5,28 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ratchet_tasks.report import wording
+from ratchet_tasks.report import evidence, wording
+from ratchet_tasks.report.layout import shorten
+from ratchet_tasks.report.sections import broken_invariants
 from ratchet_tasks.system.text import plain
+from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import CaseReport, Report
 
 # GitLab refuses a file of 30 MB, and a character can take five bytes.
 TEXT_LIMIT = 4_000_000
-_MESSAGE_LIMIT = 200
+_MESSAGE_LIMIT = 300
 
 
 class _Test(NamedTuple):
+    """One `testcase` element."""
+
     suite: str
     name: str
     result: Literal["failure", "error", "skipped"] | None = None
     message: str = ""
     text: str = ""
     case: CaseReport | None = None
+    remarks: str = ""
 
 
 def render(report: Report) -> str:
@@ -36,45 +42,53 @@ def render(report: Report) -> str:
     for name, members in suites.items():
         suite = SubElement(root, "testsuite", {"name": plain(name)} | _counts(members))
         if case := members[0].case:
-            suite.set("file", plain(f".ratchet/{case.source}"))
+            suite.set("file", plain(case.path))
         suite.extend(_element(test, share) for test in members)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _tests(report: Report) -> Iterator[_Test]:
-    errors, regressed = wording.errors_by_subject(report), set(report.regressions)
+    regressed = set(report.regressions)
+    errors: dict[str, str] = {}
+    for error in report.errors:
+        errors[error.subject] = f"{errors.get(error.subject, '')}\n{error.message}".removeprefix("\n")
     for case in report.cases:
         yield _of_case(case, report, errors.pop(case.id, ""), case.id in regressed)
-    for invariant in wording.broken_invariants(report):
-        message = f"{wording.invariant_state(invariant)} ({invariant.measure})"
-        text = f"{message}\n{wording.invariant_evidence(invariant)}"
+    for invariant in broken_invariants(report):
+        message = f"{evidence.invariant_state(invariant)} ({invariant.measure})"
+        text = "\n".join(
+            [message, evidence.invariant_evidence(invariant), *evidence.invariant_files(invariant)]
+        )
         yield _Test(
             "invariants", invariant.id, "failure" if invariant.status == "fail" else "error", message, text
         )
-    yield from (_Test("invariants", held.id) for held in report.invariants if held.status == "pass")
+    for held in (invariant for invariant in report.invariants if invariant.status == "pass"):
+        yield _Test("invariants", held.id, remarks="\n".join(map(evidence.to_do, evidence.survivors(held))))
     yield from (_Test("ratchet", subject, "error", message, message) for subject, message in errors.items())
 
 
 def _of_case(case: CaseReport, report: Report, error: str, regressed: bool) -> _Test:
     # GitLab keeps only the first of two tests with one name, so the slug is used and not the title.
-    feature, _, slug = case.id.rpartition("#")
-    test = _Test(feature, slug, case=case)
+    remarks = ", ".join(filter(None, [*evidence.marks(case), evidence.replacement(case)]))
+    test = _Test(*split_id(case.id), case=case, remarks=remarks)
     failed = case.verdict == "fail"
     if not (failed or error):
         return test if case.verdict == "pass" else test._replace(result="skipped", message=case.reason)
     label = "Regression" if regressed else "Known failure" if case.known else "Failed"
     parts = [
-        f"{label}: {wording.marked(case)}" if failed else "",
+        f"{label}: {evidence.gist(case)}" if failed else "",
         "" if error == case.reason else error,
-        wording.evidence(case),
-        *wording.pointers(case, report),
+        evidence.evidence(case),
+        *evidence.files(case),
+        evidence.again(case, report),
     ]
     test = test._replace(text="\n".join(filter(None, parts)))
     if error and (case.known or not failed):
         return test._replace(result="error", message=error)
-    why = next((f"{c.clause}: {c.evidence}" for c in case.clauses if not c.passed), case.reason)
-    return test._replace(result="skipped" if case.known else "failure", message=f"{label}: {why}")
+    return test._replace(
+        result="skipped" if case.known else "failure", message=f"{label}: {evidence.gist(case)}"
+    )
 
 
 def _seconds(tests: list[_Test]) -> str:
@@ -91,8 +105,8 @@ def _element(test: _Test, share: int) -> Element:
     element = Element("testcase", classname=plain(test.suite), name=plain(test.name), time=_seconds([test]))
     if test.result:
         message = plain(test.message).partition("\n")[0][:_MESSAGE_LIMIT]
-        SubElement(element, test.result, message=message).text = wording.shorten(plain(test.text), share)
-    # Only our own words: Jenkins and GitLab attach any file that a line here names.
-    if test.case and (marks := wording.marks(test.case)):
-        SubElement(element, "system-out").text = ", ".join(marks)
+        SubElement(element, test.result, message=message).text = shorten(plain(test.text), share)
+    if test.remarks:
+        # Jenkins and GitLab attach any file that [[ATTACHMENT|path]] names here.
+        SubElement(element, "system-out").text = plain(test.remarks).replace("[[A", "[ [A")
     return element

@@ -1,31 +1,36 @@
 """The report for a terminal or a log: the worst first, the scorecard last."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from ratchet_tasks.report import wording
-from ratchet_tasks.report.wording import indented
+from ratchet_tasks.report.evidence import ALL_LINES
+from ratchet_tasks.report.layout import indented
+from ratchet_tasks.report.sections import Entry, Section, sections
 from ratchet_tasks.system.text import count, plain
-from ratchet_tasks.verdict.report import CaseReport, Report
+from ratchet_tasks.verdict.case_id import split_id
+from ratchet_tasks.verdict.report import Report
 from ratchet_tasks.verdict.run import UNSTORED
 
 _STYLES = {"bold": "1", "dim": "2", "fail": "1;31", "pass": "1;32", "incomplete": "1;33"}
+_LABELS = {
+    "invariant": ("fail", "INVARIANT"),
+    "regression": ("fail", "FAIL"),
+    "failure": ("fail", "FAIL"),
+    "known": ("bold", "FAIL"),
+    "error": ("incomplete", "ERROR"),
+}
 _MOST_LISTED = 20
+# Once the entries have filled this many lines, a section shows only its first few.
+_ROOM, _ALWAYS_SHOWN = 500, 3
+# With more failures than this, each shows fewer lines of output.
+_FEW_FAILURES, _FEWER_LINES = 5, 12
 Line = tuple[str, str]
 
 
 def render(report: Report, *, colour: bool) -> str:
-    regressions, others = wording.failures(report)
-    sections = [
-        _violations(report),
-        _regressions(report),
-        *(_failure(case, report, "fail") for case in [*regressions, *others]),
-        *(_failure(case, report, "bold") for case in report.cases if case.known),
-        *([("incomplete", f"ERROR {who}"), ("", indented(what))] for who, what in wording.errors(report)),
-        _lists(report),
-        _notes(report),
-        _summary(report),
-    ]
-    paragraphs = ("\n".join(_paint(text, style, colour) for style, text in section) for section in sections)
+    blocks = [*_explained(report), _lists(report), _notes(report), _summary(report)]
+    paragraphs = ("\n".join(_paint(text, style, colour) for style, text in block) for block in blocks)
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
@@ -33,46 +38,59 @@ def _paint(text: str, style: str, colour: bool) -> str:
     return f"\x1b[{_STYLES[style]}m{plain(text)}\x1b[0m" if colour and style else plain(text)
 
 
-def _violations(report: Report) -> Iterator[Line]:
-    for invariant in wording.broken_invariants(report):
-        yield (
-            "fail",
-            f"INVARIANT {invariant.id} is {wording.invariant_state(invariant)} ({invariant.measure})",
-        )
-        yield "", indented(wording.invariant_evidence(invariant))
+def _explained(report: Report) -> Iterator[list[Line]]:
+    room = _ROOM
+    for section in sections(report, ALL_LINES if report.scorecard.fail <= _FEW_FAILURES else _FEWER_LINES):
+        if section.kind == "regression":
+            title = count(len(section.subjects), "REGRESSION").upper()
+            yield [
+                ("fail", f"{title} against baseline {report.diff.baseline_run_id}"),
+                *_listed(section.subjects),
+            ]
+        left_out = Counter(section.subjects)
+        for position, entry in enumerate(section.entries):
+            if position >= _ALWAYS_SHOWN and room <= 0:
+                yield list(_left_out(section, left_out))
+                break
+            yield (block := list(_entry(entry, *_LABELS[section.kind])))
+            room -= sum(text.count("\n") + 1 for _, text in block) + 1
+            left_out.subtract(entry.subjects)
 
 
-def _regressions(report: Report) -> Iterator[Line]:
-    if report.regressions:
-        title = count(len(report.regressions), "REGRESSION").upper()
-        yield "fail", f"{title} against baseline {report.diff.baseline_run_id}"
-        yield from (("", f"  {case_id}") for case_id in report.regressions)
+def _entry(entry: Entry, style: str, label: str) -> Iterator[Line]:
+    yield style, f"{label} {entry.title}"
+    yield "", indented(entry.text)
+    yield from (("dim", f"  {line}") for line in [*entry.files, entry.again] if line)
 
 
-def _failure(case: CaseReport, report: Report, style: str) -> Iterator[Line]:
-    yield style, f"FAIL {wording.marked(case)}"
-    yield "", indented(wording.evidence(case))
-    yield from (("dim", f"  {line}") for line in wording.pointers(case, report))
+def _left_out(section: Section, subjects: Counter[str]) -> Iterator[Line]:
+    yield "bold", f"{section.title}: {subjects.total():,} more; --json and --html have them all"
+    files = Counter(split_id(subject)[0] for subject in subjects.elements())
+    yield from _listed([f"{file} ({number:,})" for file, number in files.most_common()])
+
+
+def _listed(entries: Sequence[str], style: str = "", margin: str = "  ") -> Iterator[Line]:
+    yield from ((style, indented(entry, margin)) for entry in entries[:_MOST_LISTED])
+    if len(entries) > _MOST_LISTED:
+        yield "dim", f"{margin}and {len(entries) - _MOST_LISTED:,} more; --json has them all"
 
 
 def _lists(report: Report) -> Iterator[Line]:
     for title, entries in wording.lists(report).items():
         yield "bold", f"{title} ({len(entries)})"
-        yield from (("", indented(entry)) for entry in entries[:_MOST_LISTED])
-        if len(entries) > _MOST_LISTED:
-            yield "dim", f"  and {len(entries) - _MOST_LISTED} more; --json has them all"
+        yield from _listed(entries)
 
 
 def _notes(report: Report) -> Iterator[Line]:
-    yield from (("dim", wording.setup(record)) for record in report.setups)
-    yield from (("dim", f"warning: {warning}") for warning in wording.warnings(report))
+    yield from _listed(list(map(wording.setup, report.setups)), "dim", "")
+    yield from _listed([f"warning: {warning}" for warning in wording.warnings(report)], "dim", "")
 
 
 def _summary(report: Report) -> Iterator[Line]:
     if report.cases:
         yield "", wording.scorecard(report)
-    for name, status, words in wording.contributions(report):
-        yield "fail" if status == "fail" else "", f"  {name}: {words}"
+    for name, tone, words in wording.contributions(report):
+        yield {"pass": "", "idle": "dim"}.get(tone, tone), f"  {name}: {words}"
     yield from (("", line) for line in wording.totals(report))
     run_id = "" if report.run_id == UNSTORED else f"  {report.run_id}"
     yield report.status, wording.headline(report) + run_id

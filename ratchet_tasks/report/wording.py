@@ -1,93 +1,25 @@
-"""Phrases that every form of the report shares."""
+"""What every form of the report says about the run as a whole."""
 
-import shlex
+from collections import Counter, defaultdict
+from typing import Literal, NamedTuple
 
-from ratchet_tasks.system.text import count, duration, some
-from ratchet_tasks.verdict.outcome import Usage, explain
-from ratchet_tasks.verdict.report import CaseReport, Report
-from ratchet_tasks.verdict.run import InvariantOutcome, SetupRecord
-
-MARKS = {"manual": "manual", "flaky": "flaky", "known": "known failure", "reused_from": "reused"}
-
-
-def marks(case: CaseReport) -> list[str]:
-    return [label for field, label in MARKS.items() if getattr(case, field)]
+from ratchet_tasks.report.evidence import marked, replacement, survivors, to_do
+from ratchet_tasks.system.text import count, duration
+from ratchet_tasks.verdict.outcome import Usage
+from ratchet_tasks.verdict.report import CaseReport, Contribution, Report
+from ratchet_tasks.verdict.run import CONTRIBUTOR_OF_KIND, SetupRecord
 
 
-def marked(case: CaseReport) -> str:
-    return case.id + "".join(f" [{mark}]" for mark in marks(case))
+class Standing(NamedTuple):
+    """A contributor as it is shown. One that checked nothing is `idle`, although its status is a pass."""
 
-
-def indented(text: str, margin: str = "  ") -> str:
-    return margin + text.replace("\n", f"\n{margin}")
-
-
-def shorten(text: str, limit: int) -> str:
-    """The start says what failed, and the end of a command's output says why."""
-    if len(text) <= limit:
-        return text
-    start, end = text[: limit // 3], text[len(text) - (limit - limit // 3) :]
-    return f"{start} [… {len(text) - limit:,} characters left out …] {end}"
+    name: str
+    tone: Literal["pass", "fail", "incomplete", "idle"]
+    words: str
 
 
 def headline(report: Report) -> str:
     return report.status.upper() + (f", {count(len(report.errors), 'error')}" if report.errors else "")
-
-
-def rerun_command(case: CaseReport, report: Report) -> str:
-    scope = " --changes" if case.id.startswith("changes/") else ""
-    # An invariant may be slow or paid for, and says nothing about this case.
-    gate = " --no-invariants" if report.invariants else ""
-    return f"ratchet eval run --case {shlex.quote(case.id)}{scope}{gate}"
-
-
-def own_reason(case: CaseReport) -> str:
-    """The reason, unless it only repeats the clauses."""
-    return "" if case.reason == explain(case.clauses) else case.reason
-
-
-def findings(case: CaseReport) -> list[str]:
-    """Each clause with its evidence, the jury's tally, and what a browser captured."""
-    lines = [explain([clause]).replace("\n", "\n    ") for clause in case.clauses]
-    lines += filter(None, [jury_tally(case)])
-    return lines + [f"{name.capitalize()}: {path}" for name, path in case.artifacts.items()]
-
-
-def evidence(case: CaseReport) -> str:
-    return "\n".join(filter(None, [f"{case.location}  {case.scenario}", own_reason(case), *findings(case)]))
-
-
-def pointers(case: CaseReport, report: Report) -> list[str]:
-    """Where to learn more about a failure."""
-    return [
-        *(f"Log: {path}" for path in case.logs.values()),
-        *(f"Transcript: {vote.transcript}" for vote in case.votes if vote.transcript),
-        f"Again: {rerun_command(case, report)}",
-    ]
-
-
-def failures(report: Report) -> tuple[list[CaseReport], list[CaseReport]]:
-    """The regressions, and the other failures that aren't known ones."""
-    regressed = set(report.regressions)
-    failed = [case for case in report.cases if case.verdict == "fail" and not case.known]
-    return [c for c in failed if c.id in regressed], [c for c in failed if c.id not in regressed]
-
-
-def invariant_state(invariant: InvariantOutcome) -> str:
-    return {"pass": "holds", "fail": "violated", "unevaluable": "unevaluable"}[invariant.status]
-
-
-def broken_invariants(report: Report) -> list[InvariantOutcome]:
-    """A manifest that can't be loaded stands as one that is unevaluable."""
-    broken = [invariant for invariant in report.invariants if invariant.status != "pass"]
-    if error := report.invariant_load_error:
-        broken.insert(0, InvariantOutcome("invariants.yaml", "manifest", "unevaluable", "not loaded", error))
-    return broken
-
-
-def invariant_evidence(invariant: InvariantOutcome) -> str:
-    survivors = [mutant for mutant in invariant.artifacts if mutant.outcome == "survived"]
-    return "\n".join([invariant.evidence.rstrip(), *(f"Diff: {mutant.diff_path}" for mutant in survivors)])
 
 
 def invariant_tally(report: Report) -> str | None:
@@ -97,22 +29,42 @@ def invariant_tally(report: Report) -> str | None:
     return f"Invariants: {holding} of {len(report.invariants)} hold" if report.invariants else None
 
 
-def contributions(report: Report) -> list[tuple[str, str, str]]:
-    """Each contributor's id, its status, and the status in words. What never ran isn't shown as passing."""
-    rows: list[tuple[str, str, str]] = []
-    for contributor in report.contributors:
-        if contributor.id == "invariants" and not report.invariants_evaluated:
-            continue
-        remark = f" ({len(contributor.failing)} failing)" if contributor.failing else ""
-        if contributor.id == "regression" and report.diff.baseline_run_id is None:
-            remark = " (no baseline)"
-        rows.append((contributor.id, contributor.status, contributor.status + remark))
-    return rows
+def contributions(report: Report) -> list[Standing]:
+    verdicts: dict[str, Counter[str]] = defaultdict(Counter)
+    for (kind, verdict), number in Counter((case.kind, case.verdict) for case in report.cases).items():
+        verdicts[CONTRIBUTOR_OF_KIND.get(kind, "")][verdict] += number
+    return [
+        _standing(contributor, verdicts[contributor.id], report)
+        for contributor in report.contributors
+        if contributor.id != "invariants" or report.invariants_evaluated
+    ]
 
 
-def jury_tally(case: CaseReport) -> str | None:
-    votes = case.votes
-    return f"Jury: {sum(vote.passed for vote in votes)}/{len(votes)} passed" if len(votes) > 1 else None
+def _standing(contributor: Contribution, verdicts: Counter[str], report: Report) -> Standing:
+    name, score = contributor.id, report.scorecard
+    if contributor.failing:
+        return Standing(name, "fail", f"fail ({len(contributor.failing)} failing)")
+    if name == "invariants":
+        if report.invariants:
+            return Standing(name, "pass", "pass")
+        return Standing(name, "idle", "not judged" if report.interrupted else "none active")
+    if name == "regression":
+        if report.diff.baseline_run_id is None:
+            return Standing(name, "idle", "no baseline")
+        return (
+            Standing(name, "pass", "pass")
+            if score.passed + score.fail
+            else Standing(name, "idle", "not judged")
+        )
+    judged, unjudged = verdicts["pass"] + verdicts["fail"], verdicts["unjudged"]
+    if unjudged:
+        words = f"{unjudged} of {judged + unjudged} not judged" if judged else "not judged"
+        return Standing(name, "incomplete", words)
+    if not judged:
+        return Standing(name, "idle", "no cases")
+    return Standing(
+        name, "pass", f"pass ({count(verdicts['fail'], 'known failure')})" if verdicts["fail"] else "pass"
+    )
 
 
 def scorecard(report: Report) -> str:
@@ -129,10 +81,10 @@ def partial(report: Report) -> str | None:
     return f"Shard {shard.index}/{shard.total}: partial, without invariants. See `ratchet eval merge`."
 
 
-def _narrowed(report: Report) -> str | None:
+def is_narrowed(report: Report) -> bool:
     scope = report.scope
     filtered = scope.cases or scope.tags or scope.ids is not None or scope.holdout is not None
-    return "Scope: narrowed to part of the suite" if filtered or scope.kind in ("change", "path") else None
+    return bool(filtered) or scope.kind in ("change", "path")
 
 
 def spending(spent: Usage | None) -> str:
@@ -149,7 +101,7 @@ def totals(report: Report) -> list[str]:
         invariant_tally(report),
         reused and f"Reused: {count(reused, 'verdict')} from earlier runs",
         report.usage and f"Models: {spending(report.usage)}",
-        _narrowed(report) if report.cases else None,
+        "Scope: narrowed to part of the suite" if report.cases and is_narrowed(report) else None,
         partial(report),
     ]
     return [line for line in lines if line]
@@ -168,8 +120,8 @@ def lists(report: Report) -> dict[str, list[str]]:
     titled = {
         "Changed since the baseline": diff.changed_cases,
         "Retired": diff.retired_cases,
-        "Recorded by hand": [f"{marked(case)} {case.verdict}" for case in cases if case.manual],
-        "Known failures": [case.id for case in cases if case.known],
+        "Recorded by hand": [_recorded(case) for case in cases if case.manual],
+        "Surviving mutants": tolerated_survivors(report),
         "Fixed": diff.fixed_cases,
         "New": diff.new_cases,
         "Unjudged": [
@@ -179,34 +131,17 @@ def lists(report: Report) -> dict[str, list[str]]:
     return {title: entries for title, entries in titled.items() if entries}
 
 
+def tolerated_survivors(report: Report) -> list[str]:
+    """The to-dos of the mutation invariants that hold although some mutants survived."""
+    holding = (invariant for invariant in report.invariants if invariant.status == "pass")
+    return [f"{i.id}: {to_do(mutant)} ({mutant.diff_path})" for i in holding for mutant in survivors(i)]
+
+
+def _recorded(case: CaseReport) -> str:
+    return ", ".join(filter(None, [f"{marked(case)} {case.verdict}", replacement(case)]))
+
+
 def warnings(report: Report) -> list[str]:
     """Without those that are errors too."""
     shown = {error.message for error in report.errors}
     return [warning for warning in report.warnings if warning not in shown]
-
-
-def _errors_by_message(report: Report) -> dict[str, list[str]]:
-    """One outage gives many cases the same error."""
-    grouped: dict[str, list[str]] = {}
-    for error in report.errors:
-        grouped.setdefault(error.message, []).append(error.subject)
-    return grouped
-
-
-def errors_by_subject(report: Report) -> dict[str, str]:
-    grouped: dict[str, list[str]] = {}
-    for error in report.errors:
-        grouped.setdefault(error.subject, []).append(error.message)
-    return {subject: "\n".join(messages) for subject, messages in grouped.items()}
-
-
-def errors(report: Report) -> list[tuple[str, str]]:
-    """Whom each error concerns, and its text. One of a single case brings the evidence along."""
-    cases = {case.id: case for case in report.cases}
-    told = []
-    for message, subjects in _errors_by_message(report).items():
-        names = [marked(cases[subject]) if subject in cases else subject for subject in subjects]
-        case = cases.get(subjects[0]) if len(subjects) == 1 else None
-        support = findings(case) if case and case.verdict == "unjudged" else []
-        told.append((some(names, 3), "\n".join([message, *support])))
-    return told

@@ -1,21 +1,20 @@
 """Printing a report, and writing it to the files that the flags name."""
 
 import os
-from itertools import islice
 from pathlib import Path
 
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.report import text
-from ratchet_tasks.store import documents
+from ratchet_tasks.store import documents, history
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import OUT, show, wants_colour
 from ratchet_tasks.system.errors import Refusal, describe
-from ratchet_tasks.system.files import write_atomic
+from ratchet_tasks.system.files import MIB, write_atomic
 from ratchet_tasks.verdict.report import EXIT_STATUS, Report
 from ratchet_tasks.verdict.run import Problem
 
 _FORMATS = ("junit", "markdown", "html")
-_RUNS_IN_CHART = 20
+_RUNS_IN_CHART, _BYTES_IN_CHART = 20, 100 * MIB
 
 
 def report_files(options: Options) -> dict[str, Path]:
@@ -29,6 +28,7 @@ def report_files(options: Options) -> dict[str, Path]:
 
 def publish(report: Report, project: Project, options: Options) -> int:
     """Returns the exit status."""
+    history.add_history(report, project)
     _write_all(report, project, report_files(options))
     show(OUT, documents.encode(report) if options.json else text.render(report, colour=wants_colour(OUT)))
     return EXIT_STATUS[report.status]
@@ -56,9 +56,9 @@ def _render(name: str, report: Report, project: Project) -> str:
 
         return markdown.render(report)
     from ratchet_tasks.report import html
-    from ratchet_tasks.store.history import past_reports
 
-    past = (found for _, found in islice(past_reports(project, before=report.run_id), _RUNS_IN_CHART - 1))
+    run_ids = history.recent(project, report.run_id, _RUNS_IN_CHART - 1, _BYTES_IN_CHART)
+    past = (found for _, found in history.past_reports(project, run_ids))
     return html.render(report, project.root, (found for found in past if isinstance(found, Report)))
 
 

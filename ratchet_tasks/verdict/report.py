@@ -6,12 +6,15 @@ from typing import Literal
 import msgspec
 
 from ratchet_tasks.verdict.baseline import Baseline, Reference, Unreadable
+from ratchet_tasks.verdict.case_id import runner_of, split_id
 from ratchet_tasks.verdict.diff import Diff, compare
+from ratchet_tasks.verdict.history import RunStamp, Streak
 from ratchet_tasks.verdict.outcome import Clause, Outcome, Skip, Usage, Verdict, Vote, total_usage
 from ratchet_tasks.verdict.problems import find_problems
 from ratchet_tasks.verdict.run import (
     CONTRIBUTOR_OF_KIND,
     CaseRecord,
+    Contributor,
     InvariantOutcome,
     Policy,
     Problem,
@@ -28,6 +31,8 @@ EXIT_STATUS: dict[Status, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 
 
 class Scorecard(Shape):
+    """The number of cases with each verdict."""
+
     total: int
     passed: int = msgspec.field(name="pass")
     fail: int
@@ -37,12 +42,16 @@ class Scorecard(Shape):
 
 
 class Contribution(Shape):
+    """One contributor's part in the overall verdict."""
+
     id: str
     status: Literal["pass", "fail"]
     failing: list[str]
 
 
 class Failure(Shape):
+    """A failing case, in short."""
+
     id: str
     scenario: str
     evidence: str
@@ -50,6 +59,8 @@ class Failure(Shape):
 
 
 class CaseReport(Shape):
+    """A case together with its outcome."""
+
     id: str
     scenario: str
     verdict: Verdict
@@ -70,13 +81,36 @@ class CaseReport(Shape):
     flaky: bool = False
     known: bool = False
     reused_from: str | None = None
+    gherkin: str | None = None
+    command: str | None = None
+    exit_code: int | None = None
+    seats: int | None = None
+    replaced: Outcome | None = None
+    history: tuple[Streak, ...] = ()
+
+    @property
+    def is_test(self) -> bool:
+        """Whether a runner reported it, and no feature file of the store holds it."""
+        return runner_of(self.id) is not None
+
+    @property
+    def file(self) -> str:
+        """The first half of its id."""
+        return split_id(self.id)[0]
+
+    @property
+    def path(self) -> str:
+        """Its source, from the project root."""
+        return self.source if self.is_test else f".ratchet/{self.source}"
 
     @property
     def location(self) -> str:
-        return f".ratchet/{self.source}" + (f":{self.line}" if self.line else "")
+        return self.path + (f":{self.line}" if self.line else "")
 
 
 class Report(Shape):
+    """A run beside its baseline. docs/formats.md describes each key."""
+
     run_id: str
     status: Status
     overall: Literal["pass", "fail"]
@@ -94,6 +128,8 @@ class Report(Shape):
     created_at: str
     scope: Scope
     setups: list[SetupRecord]
+    gate: list[Contributor]
+    policy: Policy
     invariant_load_error: str | None = None
     interrupted: bool = False
     shard: Shard | None = None
@@ -101,6 +137,10 @@ class Report(Shape):
     dirty: bool | None = None
     duration_ms: int | None = None
     usage: Usage | None = None
+
+    @property
+    def stamp(self) -> RunStamp:
+        return RunStamp(self.run_id, self.created_at, self.commit, self.dirty)
 
 
 def score(run: Run) -> Scorecard:
@@ -141,6 +181,8 @@ def build_report(run: Run, reference: Reference) -> Report:
         created_at=run.created_at,
         scope=run.scope,
         setups=run.setups,
+        gate=run.enabled(),
+        policy=run.policy or Policy(),
         interrupted=run.interrupted,
         shard=run.shard,
         commit=run.commit,
@@ -173,6 +215,11 @@ def _case_report(case: CaseRecord, outcome: Outcome, failed_before: bool) -> Cas
         flaky=outcome.flaky,
         known=failed_before and outcome.verdict == "fail" and not manual,
         reused_from=outcome.reused_from,
+        gherkin=case.gherkin or None,
+        command=outcome.command,
+        exit_code=outcome.exit_code,
+        seats=outcome.seats,
+        replaced=outcome.replaced and outcome.original(),
     )
 
 

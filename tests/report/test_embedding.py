@@ -53,10 +53,10 @@ def test_a_file_that_cannot_be_read_is_named(box, stories, name):
 
 
 def test_a_long_log_keeps_its_end(box, stories):
-    box.write(path := f"{stories.artifacts}/out.log", b"opening" + b"." * 70_000 + b"\xffclosing")
+    box.write(path := f"{stories.artifacts}/out.log", b"prologue" + b"." * 70_000 + b"\xffclosing")
     text = page(box, stories, {"a": stories.checked(False, logs={"stdout": path})})
-    assert ("opening" in text, "\ufffdclosing" in text) == (False, True)
-    assert "The last 64 KiB of 70,015 bytes." in text
+    assert ("prologue" in text, "\ufffdclosing" in text) == (False, True)
+    assert "The last 64 KiB of 70,016 bytes." in text
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_the_budget_goes_to_regressions_first(box, stories):
     entries = text.split('<details class="item"')[1:]
     assert ["<img" in entry for entry in entries] == [True] * 8 + [False]
     assert "features/till#z" in entries[0]
-    assert "16 MiB for files are spent" in entries[-1]
+    assert "16 MiB for such files are spent" in entries[-1]
 
 
 def test_text_from_users_adds_no_element_or_attribute(box, stories):

@@ -33,7 +33,7 @@ def test_a_real_run_has_a_testcase_for_each_case(box):
 def test_every_kind_of_result(eventful):
     assert results(ElementTree.parse(eventful.root / "r.xml")) == {
         "features/till added": [("failure", "Failed: spec: no button")],
-        "features/till broken": [("failure", "Regression: exit-zero: exit 1")],
+        "features/till broken": [("failure", "Regression: exit-zero: exit 1: got 41")],
         "features/till eased": [],
         "features/till known": [
             ("skipped", "Known failure: exit-zero: exit 1"),
@@ -110,4 +110,5 @@ def test_a_flood_of_output_stays_under_the_limit_of_gitlab(stories):
     outcome = stories.checked(False, "&" * 6000 + "the cause")
     xml = junit.render(stories.report(stories.run({f"c{n}": outcome for n in range(2000)})))
     assert len(xml.encode()) < 30_000_000
-    assert xml.count("the cause") == xml.count("characters left out") == 2000
+    texts = [failure.text for failure in ElementTree.fromstring(xml).iter("failure")]
+    assert sum("characters left out" in text and "the cause\nAgain:" in text for text in texts) == 2000

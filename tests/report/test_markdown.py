@@ -43,7 +43,10 @@ def test_text_from_users_is_never_anything_but_code(stories, text):
 def test_a_flood_fits_a_comment_and_hides_no_changed_case(stories):
     slugs = [f"c{n}" for n in range(3000)]
     before = dict.fromkeys([*slugs, "eased"], stories.checked(True))
-    now = dict.fromkeys(slugs, stories.checked(False, "界\n" * 3000 + "the cause"))
+    now = {
+        slug: stories.checked(False, "界" * 3000 + "the cause", chr(0x4E00 + n))
+        for n, slug in enumerate(slugs)
+    }
     now["eased"] = stories.checked(True, case={"bindingHash": "weaker"})
     text = markdown.render(stories.report(stories.run(now), stories.run(before)))
     assert 55_000 < len(text.encode()) <= 65_000

@@ -20,8 +20,8 @@ def test_a_green_run_is_only_its_scorecard(stories):
     assert rendered(stories, {"a": stories.checked(True)}) == (
         "1 case: 1 pass, 0 fail, 0 unjudged, 0 skipped\n"
         "  deterministic: pass\n"
-        "  llm-judge: pass\n"
-        "  regression: pass (no baseline)\n"
+        "  llm-judge: no cases\n"
+        "  regression: no baseline\n"
         "Invariants: not evaluated\n"
         "PASS  id\n"
     )
@@ -42,14 +42,15 @@ def test_a_narrowed_run_says_so(stories, scope, narrowed):
 
 def test_clauses_stand_beneath_a_reason_that_says_something_else(stories):
     output = rendered(stories, {"a": stories.checked(False, "no total", reason="Two of three failed.")})
-    assert output.splitlines()[2:4] == ["  Two of three failed.", "  [fail] exit-zero: no total"]
+    assert output.splitlines()[3:5] == ["  Two of three failed.", "  [fail] exit-zero: no total"]
 
 
 def test_a_recorded_failure_is_marked(stories):
     output = rendered(stories, {"a": stories.stated("fail", "It smoked.", "manual")})
-    assert output.splitlines()[:3] == [
+    assert output.splitlines()[:4] == [
         "FAIL features/till#a [manual]",
         "  .ratchet/features/till.feature:1  A",
+        "    Then it prints a receipt",
         "  It smoked.",
     ]
 

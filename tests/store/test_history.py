@@ -40,15 +40,16 @@ def test_runs_as_json(history):
         "scorecard": {"total": 1, "pass": 1, "fail": 0, "unjudged": 0, "skipped": 0, "complete": True},
         "durationMs": 1500,
         "baseline": True,
+        "narrowed": False,
         "case": {"id": "features/till#a", "verdict": "pass", "durationMs": 12},
     }
 
 
 def test_one_case_over_time(history):
     assert history.eval("runs", "--case", "features/till#a", "--limit", "9" * 30).stdout.splitlines() == [
-        f"{IDS[2]}  -          not in scope  -      [interrupted]",
-        f"{IDS[1]}  abcdef01+  fail          -      [manual]",
-        f"{IDS[0]}  01234567   pass          12 ms  [baseline]",
+        f"{IDS[2]}  2030-01-02 03:04 UTC  -          not in scope  -      [interrupted]",
+        f"{IDS[1]}  2030-01-02 03:04 UTC  abcdef01+  fail          -      [manual]",
+        f"{IDS[0]}  2030-01-02 03:04 UTC  01234567   pass          12 ms  [baseline]",
     ]
     assert history.eval("runs", "--case", "features/till#aa").refusal == (
         "No listed run has the case 'features/till#aa'. Did you mean 'features/till#a'?"

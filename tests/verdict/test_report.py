@@ -134,6 +134,8 @@ def test_every_detail_of_a_case_reaches_the_report():
     detail = {"rubric": ["adds up"], "clauses": clauses, "votes": [Vote(False, clauses)], "flaky": True}
     detail |= {"skip": Skip("tag", "t"), "artifacts": {"trace": "t.zip"}, "logs": {"stdout": "o.log"}}
     detail |= {"duration_ms": 7, "reused_from": BASELINE_ID, "steps": [Step("Then", "adds up")]}
+    detail |= {"gherkin": "Feature: Till", "command": "pay", "exit_code": 2, "seats": 3}
+    detail |= {"replaced": case("a")[1]}
     (reported,) = build_report(run_of(manual("a", "fail", "web", **detail)), None).cases
     assert msgspec.structs.asdict(reported) == detail | {
         "id": full("a"),
@@ -146,6 +148,7 @@ def test_every_detail_of_a_case_reaches_the_report():
         "kind": "web",
         "manual": True,
         "known": False,
+        "history": (),
     }
     assert reported.location == ".ratchet/features/till.feature:3"
 

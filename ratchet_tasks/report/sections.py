@@ -1,0 +1,116 @@
+"""What went wrong in a run, sorted into sections, with one entry for each cause."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from ratchet_tasks.report import evidence
+from ratchet_tasks.system.text import some
+from ratchet_tasks.verdict.report import CaseReport, Report
+from ratchet_tasks.verdict.run import InvariantOutcome
+
+# Up to this many failures are each told in full, however alike they are.
+FEW = 20
+
+
+class Entry(NamedTuple):
+    """One thing that went wrong. `subjects` are the ids of all that it stands for."""
+
+    title: str
+    text: str
+    subjects: list[str]
+    files: list[str] = []
+    again: str | None = None
+
+
+class Section(NamedTuple):
+    """Entries of one kind. They are made on demand, since a report shows few of what may be thousands."""
+
+    kind: Literal["invariant", "regression", "failure", "known", "error"]
+    title: str
+    subjects: list[str]
+    entries: Iterator[Entry]
+
+
+def sections(report: Report, lines: int) -> list[Section]:
+    """The worst first, and none that is empty. `lines` limits each part of an entry."""
+
+    def of_cases(cases: list[CaseReport]) -> tuple[list[str], Iterator[Entry]]:
+        return [case.id for case in cases], (_failure(group, report, lines) for group in alike(cases))
+
+    broken, (regressions, others) = broken_invariants(report), failures(report)
+    found = [
+        Section(
+            "invariant", "Broken invariants", [i.id for i in broken], (_invariant(i, lines) for i in broken)
+        ),
+        Section("regression", "Regressions", *of_cases(regressions)),
+        Section("failure", "Failures", *of_cases(others)),
+        Section("known", "Known failures", *of_cases([case for case in report.cases if case.known])),
+        Section("error", "Errors", [error.subject for error in report.errors], _errors(report, lines)),
+    ]
+    return [section for section in found if section.subjects]
+
+
+def failures(report: Report) -> tuple[list[CaseReport], list[CaseReport]]:
+    """The regressions, and the other failures that aren't known ones."""
+    regressed = set(report.regressions)
+    failed = [case for case in report.cases if case.verdict == "fail" and not case.known]
+    return [c for c in failed if c.id in regressed], [c for c in failed if c.id not in regressed]
+
+
+def broken_invariants(report: Report) -> list[InvariantOutcome]:
+    """A manifest that can't be loaded stands as an invariant that is unevaluable."""
+    broken = [invariant for invariant in report.invariants if invariant.status != "pass"]
+    if error := report.invariant_load_error:
+        broken.insert(0, InvariantOutcome("invariants.yaml", "manifest", "unevaluable", "not loaded", error))
+    return broken
+
+
+def alike(cases: list[CaseReport]) -> Iterator[list[CaseReport]]:
+    """Groups the failures whose commands and reasons differ only in numbers, the largest group first."""
+    if len(cases) <= FEW:
+        yield from ([case] for case in cases)
+        return
+    groups: dict[str, list[CaseReport]] = {}
+    for case in cases:
+        cause = f"{case.command}\n{evidence.gist(case)}"
+        groups.setdefault(re.sub(r"0x[0-9a-f]+|\d+", "0", cause), []).append(case)
+    yield from sorted(groups.values(), key=len, reverse=True)
+
+
+def errors_by_message(report: Report) -> dict[str, list[str]]:
+    """The subjects of each message. One outage gives many cases the same error."""
+    grouped: dict[str, list[str]] = {}
+    for error in report.errors:
+        grouped.setdefault(error.message, []).append(error.subject)
+    return grouped
+
+
+def _invariant(invariant: InvariantOutcome, lines: int) -> Entry:
+    title = f"{invariant.id} is {evidence.invariant_state(invariant)} ({invariant.measure})"
+    text = evidence.invariant_evidence(invariant, lines)
+    return Entry(title, text, [invariant.id], evidence.invariant_files(invariant))
+
+
+def _failure(group: list[CaseReport], report: Report, lines: int) -> Entry:
+    case, *rest = group
+    text = evidence.evidence(case, lines)
+    if rest:
+        files = [f"{file} ({number:,})" for file, number in Counter(c.file for c in rest).most_common()]
+        text += f"\n{len(rest):,} more failed alike, in {some(files, 3)}"
+    ids = [member.id for member in group]
+    return Entry(evidence.marked(case), text, ids, evidence.files(case), evidence.again(case, report))
+
+
+def _errors(report: Report, lines: int) -> Iterator[Entry]:
+    """The error of a single case brings its evidence along."""
+    cases = {case.id: case for case in report.cases}
+    for message, subjects in errors_by_message(report).items():
+        names = [evidence.marked(cases[subject]) if subject in cases else subject for subject in subjects]
+        case = cases.get(subjects[0])
+        if case is None or len(subjects) > 1:
+            yield Entry(some(names, 3), message, subjects)
+            continue
+        text = "\n".join([message, *(evidence.findings(case, lines) if case.verdict == "unjudged" else [])])
+        yield Entry(names[0], text, subjects, evidence.files(case), evidence.again(case, report))
