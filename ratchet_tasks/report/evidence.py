@@ -142,7 +142,7 @@ def evidence(case: CaseReport, lines: int = ALL_LINES) -> str:
         result.append(
             hanging("\n".join([f"It replaced: {case.replaced.verdict}", *_result(case.replaced, lines)]), 2)
         )
-    title = " ".join(f"{case.location}  {case.scenario}".splitlines())
+    title = case.location if case.named_in_id else " ".join(f"{case.location}  {case.scenario}".splitlines())
     return "\n".join(
         filter(None, [title, *(result + steps if case.is_test else steps + result), history(case)])
     )

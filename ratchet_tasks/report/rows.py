@@ -45,7 +45,7 @@ def _row(item: Item, report: Report, share: int) -> tuple[str, ...]:
         text = shorten(plain(item.error), share)
         return "", plain(item.value.subject), tags, item.group, "", evidence.first_line(text), text
     case: CaseReport = item.value
-    title = "" if case.id.endswith(f"#{case.scenario}") else plain(case.scenario)
+    title = "" if case.named_in_id else plain(case.scenario)
     took = "" if case.duration_ms is None else duration(case.duration_ms)
     if _is_bare(item):
         return case.id, title, tags, item.group, took, "", plain(case.location)

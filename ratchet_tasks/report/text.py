@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ratchet_tasks.report import wording
 from ratchet_tasks.report.evidence import ALL_LINES
 from ratchet_tasks.report.layout import indented
-from ratchet_tasks.report.sections import Entry, Section, sections
+from ratchet_tasks.report.sections import Entry, Section, alike, sections
 from ratchet_tasks.system.text import count, plain
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import Report
@@ -23,7 +23,7 @@ _LABELS = {
 _MOST_LISTED = 20
 # Once the entries have filled this many lines, a section shows only its first few.
 _ROOM, _ALWAYS_SHOWN = 500, 3
-# With more failures than this, each shows fewer lines of output.
+# With more unlike failures than this, each shows fewer lines of output.
 _FEW_FAILURES, _FEWER_LINES = 5, 12
 Line = tuple[str, str]
 
@@ -40,7 +40,8 @@ def _paint(text: str, style: str, colour: bool) -> str:
 
 def _explained(report: Report) -> Iterator[list[Line]]:
     room = _ROOM
-    for section in sections(report, ALL_LINES if report.scorecard.fail <= _FEW_FAILURES else _FEWER_LINES):
+    causes = sum(1 for _ in alike([case for case in report.cases if case.verdict == "fail"]))
+    for section in sections(report, ALL_LINES if causes <= _FEW_FAILURES else _FEWER_LINES):
         if section.kind == "regression":
             title = count(len(section.subjects), "REGRESSION").upper()
             yield [

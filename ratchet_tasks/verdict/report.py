@@ -94,6 +94,11 @@ class CaseReport(Shape):
         return runner_of(self.id) is not None
 
     @property
+    def named_in_id(self) -> bool:
+        """Whether its title only repeats the second half of its id, as a test's does."""
+        return self.id.endswith(f"#{self.scenario}") and self.is_test
+
+    @property
     def file(self) -> str:
         """The first half of its id."""
         return split_id(self.id)[0]
