@@ -18,6 +18,7 @@ MARKS = {"manual": "manual", "flaky": "flaky", "known": "known failure", "reused
 ALL_LINES = 40
 _GIST_LIMIT = 200
 _MOST_SURVIVORS = 20
+_SHORT_OUTPUT = 10
 Judged = CaseReport | Outcome
 
 
@@ -119,7 +120,9 @@ def _with_ends(evidence: str, lines: int) -> str:
     parts = [clip(head, 2 * lines)]
     for name, text in streams:
         kept = text.split("\n")
-        parts += [f"{name}, the last {lines} lines:" if len(kept) > lines else f"{name}:", *kept[-lines:]]
+        # The reason is usually last, and must not be lost below a screen of progress.
+        ending = f', which ends in "{first_line(kept[-1])}"' if len(kept) > _SHORT_OUTPUT else ""
+        parts += [f"{name}{ending}:", *["[…]"] * (len(kept) > lines), *kept[-lines:]]
     return "\n".join(parts)
 
 

@@ -10,7 +10,9 @@ from ratchet_tasks.verdict.run import CaseRecord, Run
 from ratchet_tasks.verdict.scope import Scope
 
 TESTS, FILES = 64_000, 40
-TRACEBACK = "".join(f'\n  File "src/shop/prices.py", line {n}, in step_{n}\n    return step(x)' for n in range(15))
+TRACEBACK = "".join(
+    f'\n  File "src/shop/prices.py", line {n}, in step_{n}\n    return step(x)' for n in range(15)
+)
 
 
 def case(number):
@@ -20,7 +22,9 @@ def case(number):
     parameters = "-".join(f"{rng.randrange(99)}.{rng.randrange(99)}rc{rng.randrange(9)}" for _ in range(4))
     name = f"TestVersions::test_comparison_{number // 500}[{number}-{parameters}]"
     hashes = {"scenario_hash": "5" * 16, "binding_hash": "b" * 16}
-    return CaseRecord(f"unit/{file}#{name}", file, name, file, [], "runner", number % 900 + 1, [], 1, **hashes)
+    return CaseRecord(
+        f"unit/{file}#{name}", file, name, file, [], "runner", number % 900 + 1, [], 1, **hashes
+    )
 
 
 def store(root, day, failing=()):

@@ -26,7 +26,9 @@ def reports(project):
         store(day, failing)
         for flags in ((), ("--json",), ("--junit", "r.xml"), ("--html", "r.html")):
             timing = min(project.time(*REPORT, *flags, status=int(bool(failing))) for _ in range(3))
-            work = f"`{' '.join(['report', *flags[:1]])}` of {large_run.TESTS:,} tests, {len(failing):,} failing"
+            work = (
+                f"`{' '.join(['report', *flags[:1]])}` of {large_run.TESTS:,} tests, {len(failing):,} failing"
+            )
             row(work, seconds(timing.seconds), "", "", f"{timing.megabytes:.0f} MB of memory")
         page = project.root / "r.html"
         row("That page in Chromium, until it can be used", _opening(page), "", "", _size(page))
@@ -37,7 +39,13 @@ def _size(file):
 
 
 def _opening(page):
-    argv = ("node", TESTS / "report/visit.js", PLAYWRIGHT, shutil.which("chromium"), f"opening={page.as_uri()}")
+    argv = (
+        "node",
+        TESTS / "report/visit.js",
+        PLAYWRIGHT,
+        shutil.which("chromium"),
+        f"opening={page.as_uri()}",
+    )
     printed = subprocess.run(argv, check=True, capture_output=True).stdout
     return seconds(json.loads(printed)["opening"]["milliseconds"] / 1000)
 
