@@ -16,7 +16,7 @@ PLAYWRIGHT = TESTS.parent / ".tools/node/node_modules/@playwright/test"
 def reports(project):
     # In another process, or its memory would count as that of each command which this one starts.
     def store(day, failing):
-        code = f"import large_run, pathlib; large_run.store(pathlib.Path({str(project.root)!r}), {day}, {failing})"
+        code = f"import large_run, pathlib; large_run.store(pathlib.Path('{project.root}'), {day}, {failing})"
         project.time("python", "-c", code, cwd=Path(__file__).parent)
 
     for day in (1, 2, 3):

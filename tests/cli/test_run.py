@@ -16,8 +16,9 @@ def test_the_json_of_a_run_and_of_its_report(box):
     assert (run.status, document["status"], document["overall"]) == (1, "fail", "fail")
     assert re.fullmatch(r"\d{8}T\d{9}Z-[0-9a-f]{6}", document["runId"])
     assert " ".join(sorted(document)) == (
-        "cases commit contributors createdAt diff dirty durationMs errors failing invariants "
-        "invariantsEvaluated overall regressions runId scope scorecard setups status unjudgedCases warnings"
+        "cases commit contributors createdAt diff dirty durationMs errors failing gate invariants "
+        "invariantsEvaluated overall policy regressions runId scope scorecard setups status unjudgedCases "
+        "warnings"
     )
     assert (document["commit"], document["dirty"], document["unjudgedCases"]) == (
         commit,

@@ -6,7 +6,8 @@ import zlib
 
 import msgspec
 import pytest
-from support import Sandbox
+from report import shop as shop_project
+from support import Sandbox, by_model
 
 from ratchet_tasks.verdict.baseline import condense
 from ratchet_tasks.verdict.report import build_report
@@ -160,6 +161,20 @@ def eventful(stories, tmp_path_factory):
     box.write(f"{stories.artifacts}/screenshot.png", _png(width=3))
     files = ("--junit", "r.xml", "--markdown", "r.md", "--html", "r.html")
     box.printed = box.eval("report", "--run", "latest", *files)
+    return box
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    return shop_project.build(Sandbox(tmp_path_factory.mktemp("shop")))
+
+
+@pytest.fixture(scope="session")
+def outage(tmp_path_factory):
+    """A real run of six model cases whose judge is down, and its three report files."""
+    box = Sandbox(tmp_path_factory.mktemp("outage"))
+    box.cases(**dict.fromkeys("abcdef", by_model(agent={"name": "ollama"})))
+    box.printed = box.eval("run", "--junit", "r.xml", "--markdown", "r.md", "--html", "r.html")
     return box
 
 

@@ -45,8 +45,10 @@ FEATURE = '''Feature: Checkout
   Scenario: Guests pay the full price
     Then a guest pays 80.00
 '''
-PRICES = 'for n in $(seq 200); do echo "ok $n"; done\n[ $(cat rate) = 10 ] || { echo "expected 72.00, charged 79.20"; exit 1; }\n'
-LONG_LOG = "echo aardvark; seq 30000; echo okapi; seq 100"
+PRICES = """for n in $(seq 200); do echo "ok $n"; done
+[ $(cat rate) = 10 ] || { echo "expected 72.00, charged 79.20"; exit 1; }
+"""
+LONG_LOG = "printf 'aard%s\\n' vark; seq 30000; printf 'oka%s\\n' pi; seq 100"
 CLAUSE = "the message says what to do next"
 
 

@@ -22,7 +22,7 @@ const visible = (page, selector, key = "innerText") =>
 const ids = async (page) => (await visible(page, ".item", "id")).filter(Boolean);
 const item = (page, slug) => page.locator(`.item[id$="${slug}"]`);
 const background = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-const choose = (page, tag) => page.locator(`[name=tag][value="${tag}"]`).evaluate((radio) => radio.click());
+const choose = (page, tag) => page.click(`[name=tag][value="${tag}"]`);
 
 // Whether the last occurrence of a text is on the screen, with nothing over it and not scrolled away.
 const inSight = (locator, text) =>
@@ -75,7 +75,6 @@ const scenes = {
     saw.order = await ids(page);
     saw.screenshotWidth = await page.locator("img").evaluate((image) => image.naturalWidth);
     saw.diff = await visible(page, ".removed, .added");
-    saw.filters = await countFilters(page);
     await search(page, "ZEBRA broken");
     saw.searched = await ids(page);
     await press(page, "Escape", "Tab", "ArrowRight");
@@ -87,6 +86,7 @@ const scenes = {
     saw.closedByKey = !(await item(page, "broken").evaluate((item) => item.open));
     await item(page, "rude").getByText("Vote 1").click();
     saw.jury = await item(page, "rude").innerText();
+    saw.filters = await countFilters(page);
     const phone = await open(url, { colorScheme: "dark", ...PHONE });
     saw.themes.push(await background(phone));
     saw.phoneWidth = await phone.evaluate(() => document.documentElement.scrollWidth);
@@ -107,7 +107,7 @@ const scenes = {
     saw.hit.inSight = await inSight(page.locator("main"), "okapi");
     await press(page, "Escape");
     saw.afterSearch = [await visible(page, "mark"), await item(page, "total-is-logged").evaluate((item) => item.open)];
-    saw.cut = await search(page, "aardvark-");
+    saw.cut = await search(page, "aardvark");
     const phone = await open(url, PHONE);
     const first = phone.locator(".item").first();
     saw.onPhone = [await inSight(first, "An expired card"), await inSight(first, "suggests nothing")];
@@ -145,6 +145,7 @@ const scenes = {
     await press(page, "Escape");
     saw.places.push(await place(page));
     for (const tag of ["fail", "pass", ""]) await choose(page, tag);
+    await press(page, "Escape");
     saw.places.push(await place(page));
     saw.found = await search(page, "[63999-");
     saw.found.titles = await visible(page, ".item .title");

@@ -53,6 +53,8 @@ class Group {
     this.element ??= this.build();
     const tally = new Map();
     for (const entry of this.list.children) for (const tag of entry.tags) tally.set(tag, (tally.get(tag) ?? 0) + 1);
+    // The section says so already.
+    tally.delete("regression");
     this.tally.replaceChildren(...[...tally].map(([tag, n]) => make("span", `count ${tag}`, `${number(n)} ${tag}`)));
     const dull = tally.get("pass") === this.list.children.length && this.section.matching.length > MOST_PRINTED;
     this.element.open = whole ? !dull : this.open;

@@ -86,9 +86,9 @@ class Page {
       this.search.value = "";
       this.refilter();
     }
-    if (this.place || this.current) {
-      const { element } = this.place?.entry ?? this.current;
-      if (document.activeElement === this.search) element.querySelector("summary")?.focus({ preventScroll: true });
+    const { element } = this.place?.entry ?? this.current ?? {};
+    if (element && !element.contains(document.activeElement) && !document.activeElement.closest("main")) {
+      element.querySelector("summary")?.focus({ preventScroll: true });
     }
   }
 
