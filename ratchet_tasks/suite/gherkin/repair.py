@@ -248,7 +248,8 @@ class _Repair:
                 self.texts[at - 1][:1] in ("", "@") or self._heads_steps(self._next_words(at))
             )
         if self._names_scenario(at, found):
-            return found.fit == "any-case" or any(self._steps_below(at))
+            # Without steps below it, `Scenario 1: a` is an item in a list.
+            return not self.texts[at].startswith(f"{found.spelling[:-1]} ") or any(self._steps_below(at))
         return self._heads_body(at, found) and (found.role == "examples" or self.section not in _SCENARIOS)
 
     def _names_scenario(self, at: int, found: _Keyword) -> bool:
