@@ -19,6 +19,8 @@ from ratchet_tasks.graph.targets import session_for
 from ratchet_tasks.graph.tasks import execute
 from ratchet_tasks.plan import flags
 from ratchet_tasks.run.stages import EVAL_DOC
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system import locale
 from ratchet_tasks.system.console import REFUSED, complain, exit_status_of
 from ratchet_tasks.system.errors import Refusal, describe
 from ratchet_tasks.system.text import suggest
@@ -56,9 +58,11 @@ class _Command:
             complain(f"doit reads '{lost}' as a variable. Write it as '{lost.replace('=', '%3D')}'.")
             return REFUSED
         if not self._command.execute_tasks:
-            return exit_status_of(self._show_graph) or proceed()
+            locale.restart_in_utf8_mode(self._proxies.cwd)
+            return exit_status_of(self._show_graph, Project.secrets_here) or proceed()
         if self._names_only_ours() or not (self._theirs or self._words):
-            return exit_status_of(self._run_alone)
+            locale.restart_in_utf8_mode(self._proxies.cwd)
+            return exit_status_of(self._run_alone, Project.secrets_here)
         self._add_proxies()
         return proceed()
 
@@ -134,7 +138,7 @@ class _Command:
         except (Refusal, OSError) as fault:
             # A broken suite must not keep doit from the user's own tasks.
             if named or command.get_name() == "list":
-                complain(describe(fault))
+                complain(describe(fault), Project.secrets_here())
         self._eval.task_dep = [task.name for task in members]
         groups = overview.groups(members, names, sys.exit if named else lambda _: None)
         ours = {task.name: task for task in (self._eval, *members, *groups)}

@@ -22,6 +22,7 @@ from ratchet_tasks.graph.targets import session_for
 from ratchet_tasks.graph.tasks import execute
 from ratchet_tasks.plan import flags
 from ratchet_tasks.run.stages import EVAL_DOC
+from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import ERR, exit_status_of
 from ratchet_tasks.system.python import module_command
 
@@ -67,7 +68,7 @@ class ProxyTasks:
             assert child.stdin is not None
             # If doit is interrupted, this closes the child's stdin and waits while it stores its run.
             atexit.register(child.communicate)
-            pickle.dump((task.name, values, self.cwd, self.names, dict(os.environ)), child.stdin)
+            pickle.dump((task.name, values, self.cwd, self.names, dict(os.environb)), child.stdin)
             child.stdin.flush()
             status = child.wait()
             atexit.unregister(child.communicate)
@@ -79,8 +80,8 @@ class ProxyTasks:
 
 def _serve() -> int:
     target, values, cwd, names, environment = pickle.load(sys.stdin.buffer)
-    os.environ.clear()
-    os.environ.update(environment)
+    os.environb.clear()
+    os.environb.update(environment)
     session = session_for([target], flags.to_options(values, cwd), names)
 
     def stop_with_doit() -> None:
@@ -93,4 +94,4 @@ def _serve() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(exit_status_of(_serve))
+    sys.exit(exit_status_of(_serve, Project.secrets_here))

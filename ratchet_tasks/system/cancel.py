@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 class Cancel:
+    """The flag that says that the run was interrupted. `fd` becomes readable when it is set."""
+
     def __init__(self) -> None:
         self.signal = 0
         self.urgent = False

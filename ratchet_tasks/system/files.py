@@ -1,6 +1,7 @@
 """Reading with a limit, writing atomically, and removing whatever a command left."""
 
 import os
+import resource
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,12 +11,23 @@ from typing import BinaryIO
 from ratchet_tasks.system.errors import Refusal
 
 MIB = 1 << 20
+# The second is the most that macOS grants.
+_ENOUGH_OPEN_FILES, _MANY_OPEN_FILES = 1024, 10_240
+
+
+def raise_open_file_limit() -> None:
+    """macOS starts with 256, which parallel commands use up. Commands inherit it, so a usual one stays."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _ENOUGH_OPEN_FILES:
+        most = _MANY_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _MANY_OPEN_FILES)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def read_limited(path: str | Path, limit: int, label: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            # A pipe has no size to go by.
+            # A pipe reports a size of 0.
             size = os.fstat(file.fileno()).st_size or limit
             data = file.read(size + 1) if size <= limit else None
     except OSError as error:

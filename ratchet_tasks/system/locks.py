@@ -40,8 +40,8 @@ def locked(
 
 
 @contextmanager
-def turn(path: str, *, alone: bool, pause: Pause) -> Iterator[None]:
-    """Run beside other holders, or alone. One that waits to be alone lets no newcomer past."""
+def shared_or_exclusive(path: str, *, alone: bool, pause: Pause) -> Iterator[None]:
+    """Hold the lock together with others, or alone. While one waits to hold it alone, newcomers wait too."""
     holding = locked(path, shared=not alone, pause=pause)
     with locked(f"{path}.queue", shared=not alone, pause=pause):
         holding.__enter__()

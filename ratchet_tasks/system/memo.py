@@ -14,6 +14,8 @@ V = TypeVar("V")
 
 
 class Memo(Generic[V]):
+    """A cache of values by key, in one file that is read on first use and written by `save`."""
+
     def __init__(self, file: Path, value_type: type[V]) -> None:
         self._file = file
         self._decoder = msgspec.msgpack.Decoder(value_type)
@@ -37,7 +39,7 @@ class Memo(Generic[V]):
             self._changes[key] = None if value is None else msgspec.Raw(msgspec.msgpack.encode(value))
 
     def save(self, most: int) -> None:
-        """Keep the `most` entries written last, those of a run beside this one included."""
+        """Keep the newest `most` entries, including those that another run has saved meanwhile."""
         with self._lock:
             changes = dict(self._changes)
         if not changes:

@@ -4,64 +4,84 @@ import os
 import re
 import shlex
 import shutil
+from typing import NamedTuple
 
-NOT_FOUND = 127
+from ratchet_tasks.system.output import Output
+
+_NOT_FOUND = 127
+_STDERR_BYTES = 16_384
 # In any language: `sh: 3: tool: not found`, `bash: line 3: tool: …` or `env: 'tool': No such file`.
 _COMPLAINT = (
     r"(?m)^([^:\n]+): (?:(?:[^\s:]+ )?\d+(?: [^\s:]+)? ?: )?+"
     r"['\u2018]?([^\s:\uff1a'\u2019]+)['\u2019]? ?[:\uff1a]([^:\n]+)$"
 )
-_MAKE_GAVE_UP = rf"(?m)^g?make\S*: \*\*\* .* {NOT_FOUND}$"
+_MAKE_GAVE_UP = rf"(?m)^g?make\S*: \*\*\* .* {_NOT_FOUND}$"
+_COMMAND_START = r"(?:^|[;&|(!`\n]|(?:\{|\b(?:if|then|else|do|exec|time|env|\w+=\S*)) )\s*"
 _PROBE = r" +(?:--version|-V|version|--help)\b"
 _FALLBACK = r"(?:[^;&|\n]|[<>]&|&>|\\\n)*\|\|(?!\s*(?:exit\s+0|(?:true|:)\s*\)))"
 
 
-def recorder(file: str) -> str:
-    """Shell code that has bash 4 and later list in the file each program that it can't find."""
-    return (
-        # A sourced file, such as a version manager's, may try programs and have its own fallbacks.
-        f'command_not_found_handle() {{ [ -f "${{BASH_SOURCE[1]-}}" ] || echo "$1" >> {shlex.quote(file)};'
-        f' echo "$0: line ${{BASH_LINENO[0]}}: $1: command not found" >&2; return {NOT_FOUND}; }}'
-    )
+class MissingPrograms(NamedTuple):
+    """The search for them in one command. `path` is its PATH.
 
-
-def recorded(file: str) -> list[str]:
-    try:
-        with open(file, errors="replace") as listing:
-            names = listing.read().split()
-    except FileNotFoundError:
-        return []
-    os.unlink(file)
-    return names
-
-
-def complained_of(stderr: str, command: str, status: int, bash: str, cwd: str, path: str | None) -> list[str]:
-    """What the recorder can't see: paths, the programs of a script that the command starts, and bash 3."""
-    complaints = re.findall(_COMPLAINT, stderr)
-    names = [
-        name
-        for speaker, name, reason in complaints
-        if speaker == bash and ("/" in name or reason == " command not found")
-    ]
-    if status == NOT_FOUND or (status and re.search(_MAKE_GAVE_UP, stderr)):
-        names += [name for _, name, _ in complaints[-1:]]
-
-    def is_absent(name: str) -> bool:
-        if "/" not in name:
-            return shutil.which(name, path=path) is None
-        is_redirected = re.search(rf"[<>]\s*[\"']?{re.escape(name)}", command)
-        return not is_redirected and not os.path.exists(os.path.join(cwd, name))
-
-    return list(filter(is_absent, names))
-
-
-def is_provided_for(name: str, command: str) -> bool:
-    """Whether the command expects that the program may be absent.
-
-    `tool || fallback` does, as do `if tool --version` and a test of the status for 127.
-    `tool || exit 0` and `$(tool || true)` only expect that it finds nothing.
+    Only a compound command can hide a missing program behind another status, so only that has a `record`:
+    a file in which bash lists them.
     """
-    if "$?" in command and str(NOT_FOUND) in command:
-        return True
-    word = rf"(?<![\w./-]){re.escape(name)}(?![\w./-])"
-    return bool(re.search(rf"{word}{_FALLBACK}|\b(?:el)?if +(?:! +)?{word}{_PROBE}", command))
+
+    command: str
+    bash: str
+    cwd: str
+    path: str | None
+    record: str | None
+
+    def recorder(self) -> str:
+        """Shell code that has bash 4 and later write the record."""
+        return (
+            # A sourced file, such as a version manager's, may try programs and have its own fallbacks.
+            'command_not_found_handle() { [ -f "${BASH_SOURCE[1]-}" ] ||'
+            f' echo "$1" >> {shlex.quote(self.record or os.devnull)};'
+            f' echo "$0: line ${{BASH_LINENO[0]}}: $1: command not found" >&2; return {_NOT_FOUND}; }}'
+        )
+
+    def names(self, status: int, stderr: Output) -> tuple[str, ...]:
+        """Those that the command had no fallback for."""
+        names = []
+        if self.record and os.path.exists(self.record):
+            with open(self.record, errors="replace") as record:
+                names = record.read().splitlines()
+        if stderr.size and (self.record or status):
+            names += self._complained_of(status, stderr.masked_end(_STDERR_BYTES).decode(errors="replace"))
+        needed = (name for name in dict.fromkeys(names) if name and not self._is_provided_for(name))
+        return tuple(name.replace(f"{self.cwd}/", "./") for name in needed)
+
+    def _complained_of(self, status: int, stderr: str) -> list[str]:
+        """What the record lacks: paths, the programs of a script or a Makefile, and all under bash 3."""
+        complaints = re.findall(_COMPLAINT, stderr)
+        names = [
+            name
+            for speaker, name, reason in complaints
+            if speaker == self.bash and ("/" in name or reason == " command not found")
+        ]
+        if status == _NOT_FOUND or (status and re.search(_MAKE_GAVE_UP, stderr)):
+            names += [name for _, name, _ in complaints[-1:]]
+        return list(filter(self._is_absent, names))
+
+    def _is_absent(self, name: str) -> bool:
+        if "/" not in name:
+            return shutil.which(name, path=self.path) is None
+        if os.path.exists(os.path.join(self.cwd, name)):
+            return False
+        # bash complains of a redirection's file in the same words, so the path must stand as a program.
+        program = rf"[^\s<>;&|=]*{re.escape(os.path.basename(name))}|\"?\$\{{?\w+\}}?"
+        return bool(re.search(rf"{_COMMAND_START}(?:{program})(?![\w./-])", self.command))
+
+    def _is_provided_for(self, name: str) -> bool:
+        """Whether the command expects that the program may be absent.
+
+        `tool || fallback` does, as do `if tool --version` and a test of the status for 127.
+        `tool || exit 0` and `$(tool || true)` only expect that it finds nothing.
+        """
+        if "$?" in self.command and str(_NOT_FOUND) in self.command:
+            return True
+        word = rf"(?<![\w./-]){re.escape(name)}(?![\w./-])"
+        return bool(re.search(rf"{word}{_FALLBACK}|\b(?:el)?if +(?:! +)?{word}{_PROBE}", self.command))

@@ -16,8 +16,8 @@ GRACE_SECONDS = 2.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Owner:
-    """A command, as something that processes can be traced back to."""
+class TracedCommand:
+    """A command, with the marks by which a process is traced back to it: session, variable and folder."""
 
     _numbers = itertools.count(1)
 
@@ -31,19 +31,21 @@ class Owner:
 
 
 class OrphanReaper:
+    """The record of which commands may have started each process, by which it is ended with them."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
         self._adopting = False
-        self._active: set[Owner] = set()
-        self._suspects: dict[int, frozenset[Owner] | None] = {}
+        self._active: set[TracedCommand] = set()
+        self._origins: dict[int, frozenset[TracedCommand] | None] = {}
 
     def watch(self) -> None:
         with self._lock:
             self._users += 1
             if self._users == 1:
                 self._adopting = os.path.exists(_children_file()) and _adopt_orphans(True)
-                self._suspects = dict.fromkeys(self._candidates())
+                self._origins = dict.fromkeys(self._candidates())
 
     def unwatch(self) -> None:
         with self._lock:
@@ -51,24 +53,24 @@ class OrphanReaper:
             if self._users == 0 and self._adopting:
                 _adopt_orphans(False)
 
-    def enter(self, owner: Owner) -> None:
+    def enter(self, command: TracedCommand) -> None:
         with self._lock:
-            self._active.add(owner)
+            self._active.add(command)
 
-    def left_by(self, owner: Owner) -> bool:
+    def left_by(self, command: TracedCommand) -> bool:
         self.reap()
-        traced, owner.has_exited = self._trace(), True
-        return any(owner in suspects and _is_running(pid) for pid, suspects in traced.items())
+        traced, command.has_exited = self._trace(), True
+        return any(command in origins and _is_running(pid) for pid, origins in traced.items())
 
-    def end(self, owner: Owner, hurry: Callable[[], bool]) -> None:
-        """End every process that no command still at work can have started."""
+    def end(self, command: TracedCommand, hurry: Callable[[], bool]) -> None:
+        """End every process that no running command can have started."""
         for _ in range(10):
-            traced = self._trace(leaving=owner)
+            traced = self._trace(leaving=command)
             with self._lock:
-                doomed = [pid for pid, suspects in traced.items() if self._active.isdisjoint(suspects)]
-            if not doomed:
+                abandoned = [pid for pid, origins in traced.items() if self._active.isdisjoint(origins)]
+            if not abandoned:
                 return
-            terminate(doomed, hurry)
+            terminate(abandoned, hurry)
             self.reap()
 
     def reap(self) -> None:
@@ -77,10 +79,10 @@ class OrphanReaper:
             return
         traced = self._trace()
         with self._lock:
-            shells = {owner.pid for owner in self._active}
+            shells = {command.pid for command in self._active}
         for pid in traced:
             with suppress(ChildProcessError, ProcessLookupError):
-                # The exit status of a shell, even one whose pid isn't known yet, belongs to its Popen.
+                # Popen must collect a shell's status itself. One that just started has no known pid yet.
                 if pid not in shells and not (None in shells and os.getsid(pid) == pid):
                     os.waitpid(pid, os.WNOHANG)
 
@@ -96,16 +98,16 @@ class OrphanReaper:
             os.close(fd)
         return [int(pid) for pid in listing.split()]
 
-    def _trace(self, leaving: Owner | None = None) -> dict[int, frozenset[Owner]]:
+    def _trace(self, leaving: TracedCommand | None = None) -> dict[int, frozenset[TracedCommand]]:
         pids = self._candidates()
         with self._lock:
-            known = self._suspects
-            self._suspects = {pid: known[pid] if pid in known else self._blame(pid) for pid in pids}
+            known = self._origins
+            self._origins = {pid: known[pid] if pid in known else self._origins_of(pid) for pid in pids}
             if leaving:
                 self._active.discard(leaving)
-            return {pid: suspects for pid, suspects in self._suspects.items() if suspects is not None}
+            return {pid: origins for pid, origins in self._origins.items() if origins is not None}
 
-    def _blame(self, pid: int) -> frozenset[Owner] | None:
+    def _origins_of(self, pid: int) -> frozenset[TracedCommand] | None:
         """The commands that may have started the process, or None when it isn't ours."""
         import psutil
 
@@ -115,21 +117,21 @@ class OrphanReaper:
             return None
         if session == os.getsid(0):
             return None
-        if found := frozenset(owner for owner in self._active if owner.pid == session):
+        if found := frozenset(command for command in self._active if command.pid == session):
             return found
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             variables = process.environ()
-            if found := frozenset(o for o in self._active if variables.get(o.marker) == o.value):
+            if found := frozenset(c for c in self._active if variables.get(c.marker) == c.value):
                 return found
-            # A server that rewrites its title loses its variables, but seldom its folder. The user's own
-            # programs work in the project, and a terminal of theirs may look into a copy.
+            # A server that rewrites its title hides its variables, so its working directory has to tell.
+            # That is safe only in a copy and without a terminal: otherwise it may be the user's own program.
             folder = f"{process.cwd()}/"
-            inside = frozenset(o for o in self._active if o.in_copy and folder.startswith(f"{o.folder}/"))
+            inside = frozenset(c for c in self._active if c.in_copy and folder.startswith(f"{c.folder}/"))
             if inside and process.terminal() is None:
                 return inside
-        at_work = frozenset(owner for owner in self._active if not owner.has_exited)
-        return (at_work or frozenset(self._active)) if self._adopting else None
+        running = frozenset(command for command in self._active if not command.has_exited)
+        return (running or frozenset(self._active)) if self._adopting else None
 
 
 ORPHANS = OrphanReaper()

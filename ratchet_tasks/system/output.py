@@ -12,6 +12,8 @@ IN_MEMORY = 64 * 1024
 
 
 class Output:
+    """One output stream of a command."""
+
     def __init__(self, folder: str, secrets: Secrets) -> None:
         self.size = 0
         self._folder = folder

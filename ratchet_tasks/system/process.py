@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from ratchet_tasks.system import missing_programs, shell
+from ratchet_tasks.system import locale, shell
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Unavailable
-from ratchet_tasks.system.files import MIB
-from ratchet_tasks.system.orphans import GRACE_SECONDS, ORPHANS, Owner
+from ratchet_tasks.system.files import MIB, raise_open_file_limit
+from ratchet_tasks.system.missing_programs import MissingPrograms
+from ratchet_tasks.system.orphans import GRACE_SECONDS, ORPHANS, TracedCommand
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import duration
@@ -25,8 +26,7 @@ from ratchet_tasks.system.text import duration
 OUTPUT_LIMIT = 2 << 30
 _TICK_SECONDS = 0.05
 _STRAGGLER_SECONDS = 0.25
-_COMPLAINT_BYTES = 16_384
-# A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is ordinary plumbing.
+# A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is no fault: `head` causes it.
 _FATAL_STATUSES = {
     128 + signal.Signals[f"SIG{name}"]
     for name in ("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "SEGV", "TERM", "XCPU")
@@ -86,20 +86,32 @@ class Finished:
 
 
 class Process:
-    """A command in a session of its own. It prints to pipes, which `> /dev/stderr` can't truncate."""
+    """A running command, in a session of its own.
+
+    It prints to pipes, since `> /dev/stderr` would truncate a file.
+    """
 
     def __init__(
-        self, launcher: "Launcher", argv: list[str], cwd: str, env: Mapping[str, str], stdin: int
+        self,
+        launcher: "Launcher",
+        argv: list[str],
+        cwd: str,
+        env: Mapping[str, str],
+        stdin: int,
+        missing: MissingPrograms | None,
     ) -> None:
+        self._missing = missing
         self._cancel = launcher.cancel
-        self._owner = owner = Owner(launcher.marker, cwd, in_copy=cwd.startswith(f"{launcher.folder}/"))
+        self._traced = traced = TracedCommand(
+            launcher.marker, cwd, in_copy=cwd.startswith(f"{launcher.folder}/")
+        )
         self.stdout = Output(launcher.folder, launcher.secrets)
         self.stderr = Output(launcher.folder, launcher.secrets)
         self._pipes: dict[int, Output] = {}
         self._exit_fd: int | None = None
         self._poller = select.poll()
         write_ends = []
-        ORPHANS.enter(owner)
+        ORPHANS.enter(traced)
         try:
             for output in (self.stdout, self.stderr):
                 read_end, write_end = os.pipe()
@@ -109,7 +121,7 @@ class Process:
             self._child = subprocess.Popen(
                 argv,
                 cwd=cwd,
-                env={**env, "PWD": cwd, owner.marker: owner.value},
+                env={**env, "PWD": cwd, traced.marker: traced.value},
                 stdin=stdin,
                 stdout=write_ends[0],
                 stderr=write_ends[1],
@@ -123,7 +135,7 @@ class Process:
         finally:
             for write_end in write_ends:
                 os.close(write_end)
-        owner.pid = self._child.pid
+        traced.pid = self._child.pid
         # Only Linux has a descriptor that signals an exit. Without one, `wait` looks more often.
         with suppress(AttributeError, OSError):
             self._exit_fd = os.pidfd_open(self._child.pid)
@@ -173,8 +185,12 @@ class Process:
         if self._pipes:
             self._pump(0, most=MIB)
 
+    def result(self, code: int, overrun: str = "", left_running: bool = False) -> Finished:
+        not_found = self._missing.names(code, self.stderr) if self._missing else ()
+        return Finished(code, self.stdout, self.stderr, overrun, left_running, not_found)
+
     def left_running(self) -> bool:
-        return ORPHANS.left_by(self._owner)
+        return ORPHANS.left_by(self._traced)
 
     def drain(self, until: threading.Event, *, keep: bool) -> None:
         """Read on, so that a process in the background never blocks on a full pipe."""
@@ -191,7 +207,7 @@ class Process:
 
     def release(self) -> None:
         """End everything that the command started."""
-        ORPHANS.end(self._owner, lambda: self._cancel.urgent)
+        ORPHANS.end(self._traced, lambda: self._cancel.urgent)
         self.detach_exit_watch()
         for fd in list(self._pipes):
             self._forget(fd)
@@ -217,7 +233,7 @@ class Process:
 
 
 class Launcher:
-    """Starts the commands of one run. `marker` names the variable that they can be found by."""
+    """The starter of one run's commands. Each gets the variable `marker`, by which its daemons are found."""
 
     def __init__(self, folder: str, marker: str, secrets: Secrets, cancel: Cancel) -> None:
         self.folder = folder
@@ -229,6 +245,7 @@ class Launcher:
         self._numbers = itertools.count()
         self._nothing = os.open(os.devnull, os.O_RDONLY)
         ORPHANS.watch()
+        raise_open_file_limit()
 
     def close(self) -> None:
         self._lingering.close()
@@ -250,8 +267,7 @@ class Launcher:
 
         `has_progressed` is asked many times a second, and each yes starts the time limit anew.
         """
-        missing_file = f"{self.folder}/missing-{next(self._numbers)}"
-        process = self._start(command, cwd, env, stdin, missing_file)
+        process = self._start(command, cwd, env, stdin)
         lingers = False
         try:
             try:
@@ -263,17 +279,14 @@ class Launcher:
                 process.stop()
             overrun = ""
             if unfinished or process.code:
-                # A supervisor may signal every process at once, and that death is no verdict.
+                # A CI job that is cancelled signals every process at once. That is no failure of the command.
                 self.cancel.check()
             if process.flooded():
                 overrun = f"printed more than the limit of {OUTPUT_LIMIT >> 30} GiB"
             elif unfinished:
                 overrun = f"timed out after {duration(timeout_ms)}"
             lingers = linger and not overrun and process.code == 0 and process.left_running()
-            done = Finished(process.code or 0, process.stdout, process.stderr, overrun, lingers)
-            if isinstance(command, str):
-                done.not_found = self._not_found(command, cwd, env, done, missing_file)
-            return done
+            return process.result(process.code or 0, overrun, lingers)
         finally:
             if lingers:
                 self._lingering.enter_context(_in_background(process, keep_output=False))
@@ -283,43 +296,32 @@ class Launcher:
     @contextmanager
     def serve(self, command: str, cwd: str, env: Mapping[str, str]) -> Iterator[Process]:
         """Keep a command running for the length of the block."""
-        process = self._start(command, cwd, env, None, os.devnull)
+        process = self._start(command, cwd, env, None)
         with _in_background(process, keep_output=True):
             yield process
 
-    def _not_found(
-        self, command: str, cwd: str, env: Mapping[str, str], done: Finished, missing_file: str
-    ) -> tuple[str, ...]:
-        is_compound = shell.is_compound(command)
-        names = missing_programs.recorded(missing_file) if is_compound else []
-        if done.stderr.size and (is_compound or done.code):
-            stderr = done.stderr.masked_end(_COMPLAINT_BYTES).decode(errors="replace")
-            names += missing_programs.complained_of(
-                stderr, command, done.code, self._bash or "", cwd, env.get("PATH")
-            )
-        needed = (name for name in names if not missing_programs.is_provided_for(name, command))
-        return tuple(dict.fromkeys(name.replace(f"{cwd}/", "./") for name in needed))
-
     def _start(
-        self,
-        command: str | list[str],
-        cwd: str,
-        env: Mapping[str, str],
-        stdin: bytes | None,
-        missing_file: str,
+        self, command: str | list[str], cwd: str, env: Mapping[str, str], stdin: bytes | None
     ) -> Process:
         self.cancel.check()
+        missing = None
         if isinstance(command, str):
             if self._bash is None:
                 raise Unavailable("bash is not on PATH. Install it; every command runs under `bash -c`.")
-            script, variables = shell.prepare(command, missing_file)
-            command, env = [self._bash, "-c", script], {**env, **variables}
+            record = f"{self.folder}/missing-{next(self._numbers)}" if shell.is_compound(command) else None
+            missing = MissingPrograms(command, self._bash, cwd, env.get("PATH"), record)
+            if record:
+                command, variables = shell.prepare(command, missing.recorder())
+                env = {**env, **variables}
+            command = [self._bash, "-c", command]
+        if not locale.IS_UTF8 and not "".join([*command, *env.values()]).isascii():
+            raise Unavailable("This process's locale is not UTF-8. Start it with PYTHONUTF8=1.")
         if stdin is None:
-            return Process(self, command, cwd, env, self._nothing)
+            return Process(self, command, cwd, env, self._nothing, missing)
         with tempfile.TemporaryFile(dir=self.folder) as file:
             file.write(stdin)
             file.seek(0)
-            return Process(self, command, cwd, env, file.fileno())
+            return Process(self, command, cwd, env, file.fileno(), missing)
 
 
 @contextmanager

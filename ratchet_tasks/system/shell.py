@@ -9,8 +9,6 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ratchet_tasks.system import missing_programs
-
 if TYPE_CHECKING:
     from ratchet_tasks.system.shell_syntax import Script
 
@@ -28,13 +26,13 @@ def is_compound(command: str) -> bool:
     return bool(re.search(r"[;&|!`(\n]", command.strip()))
 
 
-def prepare(command: str, missing_file: str) -> tuple[str, dict[str, str]]:
-    """The script for `bash -c`, with the command's own line numbers, and the variables that it needs."""
-    if not is_compound(command):
-        return command, {}
+def prepare(command: str, first: str) -> tuple[str, dict[str, str]]:
+    """The script for `bash -c`, and the variables that it needs. The shell code `first` runs before it.
+
+    That code travels in a variable, so that bash's messages show the command's own text and line numbers.
+    """
     script, options = _strict(command)
-    prelude = [f"unset {_PRELUDE}", missing_programs.recorder(missing_file), *options]
-    return f'eval "${_PRELUDE}"; {script}', {_PRELUDE: "; ".join(prelude)}
+    return f'eval "${_PRELUDE}"; {script}', {_PRELUDE: "; ".join([f"unset {_PRELUDE}", first, *options])}
 
 
 def lost_negation(command: str) -> str | None:

@@ -53,6 +53,7 @@ def test_a_missing_program_is_named(run, command):
         "if ! glazer --version; then echo none; fi",
         "echo 'shop: price: not found' >&2; exit 1",
         "! cat < data/absent",
+        "f=data/absent; cat < $f; true",
         "cd data/absent; exit 127",
     ],
 )
@@ -62,6 +63,7 @@ def test_what_is_no_missing_program(run, command):
 
 def test_a_missing_path_is_the_machines_only_outside_the_folder(run):
     assert run("! /opt/absent/glazer").missing_program == "/opt/absent/glazer"
+    assert run('! "$TOOL" -q', TOOL="/opt/absent/glazer").missing_program == "/opt/absent/glazer"
     for command in ("./till", "! ./till", '"$PWD/till"'):
         done = run(command)
         assert (done.not_found, done.missing_program) == (("./till",), None)

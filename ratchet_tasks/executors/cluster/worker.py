@@ -24,7 +24,7 @@ from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.project import CACHE_FOLDER
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Cancelled, Unavailable, describe
-from ratchet_tasks.system.locks import machine_lock, turn
+from ratchet_tasks.system.locks import machine_lock, shared_or_exclusive
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.trees.pack import read_archive
 from ratchet_tasks.trees.tree import Tree
@@ -64,7 +64,7 @@ class _WorkerSession:
         alone = job is not None and job.need is Need.MACHINE
         with (
             tempfile.TemporaryDirectory(dir=self.host.scratch.folder) as outbox,
-            turn(machine_lock("cluster"), alone=alone, pause=self.host.cancel.sleep),
+            shared_or_exclusive(machine_lock("cluster"), alone=alone, pause=self.host.cancel.sleep),
         ):
             setup_artifacts = Artifacts(outbox, request.setup_artifacts.prefix).below(
                 address.rpartition("/")[2]

@@ -52,9 +52,9 @@ class _WebCase:
             problem = self._readiness.wait(server)
             done = None if problem else self._run_spec(server)
             died = server.code
-        said = Finished(died or 0, server.stdout, server.stderr)
+        said = server.result(died or 0)
         if died:
-            # A supervisor may signal every process at once, and that death is no verdict.
+            # A CI job that is cancelled signals every process at once. That is no failure of the server.
             self._host.cancel.check()
         if died or problem:
             self._workspace.blame_full_disk(said)
@@ -109,7 +109,7 @@ class _WebCase:
 
 
 def _copy_masked(source: str, target: str, secrets: Secrets) -> None:
-    """A trace records what was typed and sent."""
+    """Copies a trace, which records what was typed and sent, without its secrets."""
     with zipfile.ZipFile(source) as trace, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as masked:
         for name in trace.namelist():
             masked.writestr(name, secrets.mask_bytes(trace.read(name)))

@@ -23,47 +23,65 @@ _NO_PROGRAM = re.compile(r"^npm (?:error|ERR!)|unknown command 'test'", re.MULTI
 
 
 class _Error(Shape):
+    """An error in Playwright's report."""
+
     message: str = ""
 
 
 class _Attachment(Shape):
+    """A file that a test left, such as its trace."""
+
     name: str = ""
     path: str | None = None
 
 
 class _Result(Shape):
+    """One try of a test."""
+
     status: str = ""
     errors: list[_Error] = []
     attachments: list[_Attachment] = []
 
 
 class _Test(Shape):
+    """A test in one of the config's projects, with its tries."""
+
     status: str = ""
     results: list[_Result] = []
 
 
 class _Spec(Shape):
+    """One `test(…)` of a file."""
+
     title: str = ""
     tests: list[_Test] = []
 
 
 class _Suite(Shape):
+    """A file, or a `describe` block in it."""
+
     file: str = ""
     specs: list[_Spec] = []
     suites: "list[_Suite]" = []
 
 
 class _Config(Shape):
+    """The config, as the report repeats it."""
+
     root_dir: str = ""
 
 
 class _Report(Shape):
+    """The parts of Playwright's JSON report that are read."""
+
     config: _Config = msgspec.field(default_factory=_Config)
     suites: list[_Suite] = []
     errors: list[_Error] = []
 
 
 class Result(NamedTuple):
+    """What Playwright found for one spec file."""
+
     passed: bool
     evidence: str
     attachments: dict[str, str]
@@ -87,7 +105,7 @@ def command(folder: str, spec: str, output: str, env: Mapping[str, str]) -> list
 def variables(report_file: Path, scratch: str) -> dict[str, str]:
     return {
         "PLAYWRIGHT_JSON_OUTPUT_FILE": str(report_file),
-        # Its compiled specs are keyed by path, so no later run could use them.
+        # Playwright caches compiled specs by path. A copy's path is new in each run, so they'd only pile up.
         "PWTEST_CACHE_DIR": f"{scratch}/playwright",
     }
 
@@ -113,7 +131,7 @@ def read_result(report_file: Path, spec: str, done: Finished) -> Result:
         return Result(
             False, "\n\n".join(messages) if messages and not done.overrun else done.summary(), files
         )
-    # The tests of a project that this one depends on run too, and prove nothing about the spec.
+    # Playwright also runs the tests of the config's `dependencies`, which prove nothing about the spec.
     root = report.config.root_dir
     own = [test for file, _, test in tests if not root or os.path.normpath(os.path.join(root, file)) == spec]
     passes = sum(any(result.status == "passed" for result in test.results) for test in own)
@@ -135,7 +153,7 @@ def _raise_if_unable_to_run(message: str) -> None:
 
 
 def _without_report(done: Finished) -> Result:
-    """A config that doesn't load is the code's fault."""
+    """A failure, as for a config that doesn't load, unless Playwright itself is missing."""
     summary = done.summary()
     _raise_if_unable_to_run(summary)
     if not done.overrun and (done.code in (0, 126, 127) or _NO_PROGRAM.search(summary)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ratchet_tasks.suite.bindings import PORT_VARIABLE, Web
-from ratchet_tasks.system.locks import Pause, locked, machine_lock, turn
+from ratchet_tasks.system.locks import Pause, locked, machine_lock, shared_or_exclusive
 
 _handed_out: set[int] = set()
 _lock = threading.Lock()
@@ -14,12 +14,14 @@ _lock = threading.Lock()
 
 @contextmanager
 def own_port(binding: Web, pause: Pause) -> Iterator[int]:
-    """Yields the value of RATCHET_PORT. A case that doesn't use it waits until no other can hold its port."""
+    """Yields the value of RATCHET_PORT. A case with a port of its own first waits until that is free."""
     readiness = binding.readiness
     with ExitStack() as stack:
         free = stack.enter_context(_free_port())
         if PORT_VARIABLE not in (readiness.url or f"{binding.start} {readiness.command}"):
-            stack.enter_context(turn(machine_lock("web"), alone=not readiness.url, pause=pause))
+            stack.enter_context(
+                shared_or_exclusive(machine_lock("web"), alone=not readiness.url, pause=pause)
+            )
             if readiness.url:
                 stack.enter_context(locked(machine_lock(f"port-{readiness.port(free)}"), pause=pause))
         yield free

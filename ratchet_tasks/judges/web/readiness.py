@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from ratchet_tasks.suite.bindings import PORT_VARIABLE, Readiness
 from ratchet_tasks.system import http
 from ratchet_tasks.system.errors import Unavailable, describe
-from ratchet_tasks.system.process import Finished, Process
+from ratchet_tasks.system.process import Process
 from ratchet_tasks.system.text import duration
 from ratchet_tasks.workspace.workspace import Workspace
 
@@ -35,12 +35,12 @@ class ReadinessCheck:
         limit, last = self._readiness.timeout_ms, None
         deadline = time.monotonic() + limit / 1000
         while (left := deadline - time.monotonic()) > 0:
-            answer = self._ask(left)
+            answer = self._why_not_ready(left)
             if server.code:
-                return f"`start` failed: {Finished(server.code, server.stdout, server.stderr).status}"
+                return f"`start` failed: {server.result(server.code).status}"
             if answer is None:
                 return None
-            # A probe that the deadline cut short says less than the one before it.
+            # The last request may only have run out of time, so the answer before it tells more.
             last = answer if last is None or time.monotonic() < deadline else last
             self._cancel.sleep(_POLL_SECONDS)
         ended = "; `start` had exited 0" if server.code == 0 else ""
@@ -49,8 +49,8 @@ class ReadinessCheck:
     def _is_served(self) -> bool:
         host, seconds = urlsplit(self._url).hostname or "", _STALE_SECONDS
         if not http.is_loopback(host):
-            # A proxy answers for a host that is down, too.
-            return self._ask(min(seconds, self._readiness.timeout_ms / 1000)) is None
+            # A connection to a remote host may reach only a proxy, so it takes a real answer.
+            return self._why_not_ready(min(seconds, self._readiness.timeout_ms / 1000)) is None
         # A server that hangs, or speaks no HTTP, holds the port all the same.
         try:
             socket.create_connection((host, self._readiness.port(self._port)), seconds).close()
@@ -58,7 +58,7 @@ class ReadinessCheck:
             return False
         return True
 
-    def _ask(self, seconds: float) -> str | None:
+    def _why_not_ready(self, seconds: float) -> str | None:
         if command := self._readiness.command:
             done = self._workspace.run(command, timeout_ms=round(seconds * 1000))
             return None if done.ok else ": ".join(filter(None, [done.status, done.stderr.tail(1, 300)]))
