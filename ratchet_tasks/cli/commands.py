@@ -106,7 +106,14 @@ EVAL = {
 }
 
 TOP = {
-    "init": Command("init:init", "write a small suite that passes, and a dodo.py", [""]),
+    "init": Command(
+        "init:init",
+        "write a small suite that passes, and a dodo.py",
+        ["", "--ci github"],
+        arguments={
+            "--ci": {"choices": ("github",), "help": "also write a workflow that gates pull requests"}
+        },
+    ),
     "doctor": Command("doctor:doctor", "check that this machine has what the project needs", [""], [JSON]),
     "aggregate": Command(
         "aggregate:aggregate",

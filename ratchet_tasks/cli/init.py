@@ -57,6 +57,10 @@ def init(arguments: Namespace) -> int:
     else:
         _create(dodo, IMPORT_LINE)
         lines.append("created  dodo.py")
+    if arguments.ci:
+        from ratchet_tasks.cli.github import write_workflow
+
+        lines.append(write_workflow(root))
     show(OUT, "\n".join([*lines, "", "Next: ratchet eval run", ""]))
     return 0
 

@@ -1,0 +1,97 @@
+"""The GitHub Actions workflow that `ratchet init --ci github` writes."""
+
+import json
+import os
+import shlex
+import string
+from collections.abc import Iterator
+from pathlib import Path
+
+from ratchet_tasks.system import git
+
+WORKFLOW = ".github/workflows/ratchet.yml"
+# A merge queue's base can lie any number of commits back.
+_DEPTH = "fetch-depth: ${{ github.event_name == 'merge_group' && '0' || '2' }}"
+# A shallow submodule would lack the commit that it had on the base.
+_WITH_SUBMODULES = "fetch-depth: 0\n          submodules: recursive"
+_INSTALLERS = {
+    "uv.lock": "pip install uv",
+    "poetry.lock": "pipx install poetry",
+    "pnpm-lock.yaml": "npm install --global corepack && corepack enable",
+    "yarn.lock": "npm install --global corepack && corepack enable",
+}
+
+
+class _Template(string.Template):
+    """A template that leaves `$` to the shell and to GitHub."""
+
+    delimiter = "%"
+
+
+def write_workflow(root: Path) -> str:
+    """Returns a line that says what was done. A workflow that exists is kept."""
+    file = git.repository_of(root) / WORKFLOW
+    label = os.path.relpath(file, root)
+    if os.path.lexists(file):
+        return f"kept     {label}"
+    text = workflow(root)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with open(file, "x", encoding="utf-8") as stream:
+        stream.write(text)
+    return f"created  {label}; set the repository variable RATCHET_SOURCE to the git URL of ratchet"
+
+
+def workflow(root: Path) -> str:
+    top = git.repository_of(root)
+    folder = root.relative_to(top)
+    steps = [*_tool_steps(root, folder), "# Add here whatever else the tests need, such as a database."]
+    return _Template(Path(__file__).with_name("github_workflow.yml").read_text("utf-8")).substitute(
+        branch=_quoted(_default_branch(root)),
+        folder=_quoted(folder),
+        checkout=_WITH_SUBMODULES if (top / ".gitmodules").exists() else _DEPTH,
+        tools="\n      ".join(steps),
+        runs=f"{folder / '.ratchet/evals/runs'}/",
+    )
+
+
+def _quoted(text: object) -> str:
+    return json.dumps(str(text), ensure_ascii=False)
+
+
+def _default_branch(root: Path) -> str:
+    if remote := git.ask(root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"):
+        return os.fsdecode(remote).strip().removeprefix("origin/")
+    return "master" if git.resolve(root, "master") and not git.resolve(root, "main") else "main"
+
+
+def _tool_steps(root: Path, folder: Path) -> Iterator[str]:
+    commands = [command for lock, command in _INSTALLERS.items() if (root / lock).exists()]
+    if not any((root / lock).exists() for lock in ("uv.lock", "poetry.lock")):
+        commands += _python_packages(root)
+    yield from (f"- run: {_quoted(command)}" for command in dict.fromkeys(commands))
+    if (root / "go.mod").exists():
+        yield from (
+            "- uses: actions/setup-go@v6",
+            "  with:",
+            f"    go-version-file: {_quoted(folder / 'go.mod')}",
+        )
+
+
+def _python_packages(root: Path) -> list[str]:
+    """A Python project without a lock file is judged in the active environment, which the job must fill."""
+    import tomllib
+
+    words = [word for file in sorted(root.glob("requirements*.txt")) for word in ("-r", file.name)]
+    try:
+        settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
+    except (OSError, ValueError):
+        settings = {}
+    for_tests = ("test", "tests", "testing", "dev")
+    if "project" in settings or "build-system" in settings or (root / "setup.py").exists():
+        extras = [
+            name for name in for_tests if name in settings.get("project", {}).get("optional-dependencies", ())
+        ]
+        words += ["-e", f".[{extras[0]}]" if extras else "."]
+    if groups := [name for name in for_tests if name in settings.get("dependency-groups", ())]:
+        words += ["--group", groups[0]]
+    return [shlex.join(["pip", "install", *words])] if words else []
