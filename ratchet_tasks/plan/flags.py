@@ -58,11 +58,14 @@ class Options(NamedTuple):
     include_skipped: Annotated[bool, _gate("judge cases that @skip or eval.skip would exclude")] = False
 
     require_complete: Annotated[bool, _policy("make an error of each unjudged case")] = False
-    frozen: Annotated[
-        bool, _policy("make an error of a missing baseline, and of any check changed since it")
-    ] = False
-    allow_known_failures: Annotated[bool, _policy("tolerate cases that failed in the baseline too")] = False
-    baseline_ref: Annotated[str | None, _policy("read the baseline from this git ref", "REF")] = None
+    frozen: Annotated[bool, _policy("make an error of any check that was removed, skipped or rebound")] = (
+        False
+    )
+    allow_known_failures: Annotated[bool, _policy("tolerate cases that failed before too")] = False
+    baseline_ref: Annotated[str | None, _policy("let this git ref's checks judge the code too", "REF")] = None
+    accept_changed_checks: Annotated[bool, _policy("approve the changes to checks, and only list them")] = (
+        False
+    )
 
     jobs: Annotated[
         str | None, _execution("cases to judge at once (default: eval.jobs, else the cores)", "N", short="j")

@@ -12,6 +12,8 @@ _NOISE_RATIO = 1.5
 
 
 class BaselineCase(Shape):
+    """What a baseline keeps of one case."""
+
     id: str
     verdict: Verdict
     kind: str | None = None
@@ -25,9 +27,12 @@ class BaselineCase(Shape):
     setup_hash: str | None = None
     # Kept only for an id that may pass to another scenario, such as `#scenario-2`.
     title: str | None = None
+    checks_hash: str | None = None
 
 
 class Baseline(Shape):
+    """The content of `baseline-cases.json`."""
+
     format_version: int
     run_id: str
     cases: list[BaselineCase]
@@ -48,16 +53,25 @@ Reference = Baseline | Unreadable | None
 def condense(run: Run, previous: Baseline | None = None) -> Baseline:
     """Durations stay those of `previous` where they barely moved, to keep a promotion's diff small."""
     earlier = {case.id: case.seconds for case in previous.cases} if previous else {}
-    cases = [_condense_case(case, run, earlier.get(case.id)) for case in run.cases]
-    ids = {case.id for case in cases}
-    for case, record in zip(cases, run.cases, strict=True):
-        stem, _, ordinal = case.id.rpartition("-")
-        if case.id.endswith("#scenario") or f"{case.id}-2" in ids or (ordinal.isdigit() and stem in ids):
-            case.title = record.scenario or None
+    cases = [condense_case(case, run.outcome(case.id), earlier.get(case.id)) for case in run.cases]
+    keep_titles(cases, run.cases)
+    for case in cases if run.format_version == 0 else ():
+        if case.verdict == "pass" and not case.manual:
+            # The TypeScript tool passed no check that exited otherwise.
+            case.exit_code = 0
     cases.sort(key=lambda case: case.id)
     commands = (item for item in run.invariant_outcomes() if item.kind == "deterministic")
     clean = sorted(item.id for item in commands if item.status == "pass" and not item.exit_code)
     return Baseline(FORMAT_VERSION, run.run_id, cases, run.config_hash, run.manifest_hash, clean)
+
+
+def keep_titles(cases: list[BaselineCase], records: list[CaseRecord]) -> None:
+    """Gives each case whose id may pass to another scenario its title."""
+    titles = {record.id: record.scenario for record in records}
+    for case in cases:
+        stem, _, ordinal = case.id.rpartition("-")
+        if case.id.endswith("#scenario") or f"{case.id}-2" in titles or (ordinal.isdigit() and stem in titles):
+            case.title = titles.get(case.id) or None
 
 
 def in_scope(baseline: Baseline, run: Run) -> list[BaselineCase]:
@@ -67,25 +81,20 @@ def in_scope(baseline: Baseline, run: Run) -> list[BaselineCase]:
     return [c for c in baseline.cases if c.id in present or (run.shard is None and covers(c.id, c.tags))]
 
 
-def _condense_case(case: CaseRecord, run: Run, earlier_seconds: float | None) -> BaselineCase:
-    outcome = run.outcome(case.id)
-    manual = outcome.source == "manual"
-    exit_code = outcome.exit_code
-    if run.format_version == 0 and outcome.verdict == "pass" and not manual:
-        # The TypeScript tool passed no check that exited otherwise.
-        exit_code = 0
+def condense_case(case: CaseRecord, outcome: Outcome, earlier_seconds: float | None = None) -> BaselineCase:
     return BaselineCase(
         id=case.id,
         verdict=outcome.verdict,
         kind=case.binding_kind,
-        manual=manual,
+        manual=outcome.source == "manual",
         tags=case.tags,
         clauses=_count_clauses(case, outcome) if case.clause_count is None else case.clause_count,
-        exit_code=exit_code,
+        exit_code=outcome.exit_code,
         seconds=_coarse(outcome.duration_ms, earlier_seconds),
         scenario_hash=case.scenario_hash,
         binding_hash=case.binding_hash,
         setup_hash=outcome.setup_hash,
+        checks_hash=case.checks_hash,
     )
 
 

@@ -1,6 +1,8 @@
 """The parts of a case id, which reads `<file>#<name>`."""
 
 SCENARIO_ROOTS = ("features/", "changes/")
+# The name of the one case that stands for a test file which failed to load, or was skipped whole.
+WHOLE_FILE = "(load)"
 
 
 def split_id(case_id: str) -> tuple[str, str]:

@@ -6,6 +6,8 @@ from ratchet_tasks.verdict.shape import Shape
 
 
 class Diff(Shape, omit_defaults=False):
+    """The ids of the cases that differ from the baseline, by how they differ."""
+
     baseline_run_id: str | None = None
     regressions: list[str] = []
     new_cases: list[str] = []
@@ -34,7 +36,8 @@ def compare(run: Run, baseline: Baseline) -> Diff:
         # A skipped case has no binding to compare.
         skipped = "skipped" in (old.verdict, outcome.original().verdict)
         rebound = old.binding_hash != case.binding_hash and not skipped
-        if comparable and (rebound or old.scenario_hash != case.scenario_hash):
+        edited = bool(old.checks_hash and case.checks_hash) and old.checks_hash != case.checks_hash
+        if edited or (comparable and (rebound or old.scenario_hash != case.scenario_hash)):
             diff.changed_cases.append(case.id)
     diff.retired_cases = sorted(before.keys() - {case.id for case in run.cases})
     return diff

@@ -67,6 +67,7 @@ class Outcome(Shape):
     inputs_hash: str | None = None
     reused_from: str | None = None
     replaced: "Outcome | None" = None
+    failure: Literal["test", "setup", "load", "hang"] | None = None
     command: str | None = None
     seats: int | None = None
 

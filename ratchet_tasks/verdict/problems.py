@@ -8,27 +8,16 @@ from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.run import Policy, Problem, Run
 from ratchet_tasks.verdict.shifts import shifted_ids
 
-_APPROVE = "If that is intended, promote a run that has the change."
 
-
-def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
+def find_problems(run: Run, reference: Reference, baseline: Baseline | None, diff: Diff) -> list[Problem]:
+    """The errors that no approval lifts. `reference` was promoted, and `baseline` is what held before."""
     policy = run.policy or Policy()
-    before = {case.id: case for case in reference.cases} if isinstance(reference, Baseline) else {}
-    problems = [
-        *run.errors,
-        *_of_cases(run, before),
-        *_of_shifted_ids(run, before),
-        *_of_orphans(run, before, diff),
-    ]
+    before = {case.id: case for case in baseline.cases} if baseline else {}
+    problems = [*run.errors, *_of_cases(run), *_of_shifted_ids(run, before), *_of_orphans(run, before, diff)]
     if isinstance(reference, Unreadable) and ("regression" in run.enabled() or policy.frozen):
         problems.append(Problem("baseline", reference.message))
-    if isinstance(reference, Baseline):
-        once_clean = (item for item in run.invariant_outcomes() if item.id in reference.clean_invariants)
-        problems += [
-            _exits_now(f"invariant:{item.id}", item.exit_code) for item in once_clean if item.exit_code
-        ]
-    if policy.frozen:
-        problems += _of_frozen(run, reference, before, diff)
+    if policy.frozen and run.base is None:
+        problems += _nothing_to_freeze(reference)
     if run.interrupted:
         problems.append(Problem("run", "The run was interrupted, or is still going on."))
     elif _judged_nothing(run):
@@ -38,13 +27,6 @@ def find_problems(run: Run, reference: Reference, diff: Diff) -> list[Problem]:
     elif _gate_is_idle(run):
         message = "Nothing was checked: the gate judges no case, and there is no active invariant in it."
         problems.append(Problem("run", message))
-    if policy.require_complete:
-        named = {problem.subject for problem in problems}
-        problems += [
-            Problem(case.id, f"--require-complete: {outcome.reason}")
-            for case in run.cases
-            if (outcome := run.outcome(case.id)).verdict == "unjudged" and case.id not in named
-        ]
     return problems
 
 
@@ -60,17 +42,26 @@ def _gate_is_idle(run: Run) -> bool:
     return bool(run.enabled()) and run.shard is None and not checks
 
 
-def _of_cases(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
+def _of_cases(run: Run) -> Iterator[Problem]:
+    return (Problem(case.id, error) for case in run.cases if (error := run.outcome(case.id).error))
+
+
+def find_weakened_checks(run: Run, baseline: Baseline, diff: Diff) -> Iterator[Problem]:
+    """The errors that `--accept-changed-checks` lifts, since a person may have meant the change."""
+    before = {case.id: case for case in baseline.cases}
     for case in run.cases:
         outcome, old = run.outcome(case.id), before.get(case.id)
-        if outcome.error:
-            yield Problem(case.id, outcome.error)
-        elif old is None or outcome.source == "manual":
+        if outcome.error or old is None or outcome.source == "manual":
             continue
-        elif outcome.verdict == "unjudged" and case.binding_kind is None and _was_checked(old):
+        if outcome.verdict == "unjudged" and case.binding_kind is None and _was_checked(old):
             yield Problem(case.id, "It was bound and passed in the baseline, and has no binding now.")
         elif outcome.verdict == "pass" and outcome.exit_code and old.exit_code == 0:
             yield _exits_now(case.id, outcome.exit_code)
+    for item in run.invariant_outcomes():
+        if item.exit_code and item.id in baseline.clean_invariants:
+            yield _exits_now(f"invariant:{item.id}", item.exit_code)
+    if run.policy and run.policy.frozen and run.base is None and baseline.config_hash is not None:
+        yield from _of_frozen(run, baseline, before, diff)
 
 
 def _of_shifted_ids(run: Run, before: dict[str, BaselineCase]) -> Iterator[Problem]:
@@ -83,9 +74,7 @@ def _of_shifted_ids(run: Run, before: dict[str, BaselineCase]) -> Iterator[Probl
 
 
 def _exits_now(subject: str, exit_code: int) -> Problem:
-    return Problem(
-        subject, f"Its pass condition holds, but it exits {exit_code}; in the baseline, 0. {_APPROVE}"
-    )
+    return Problem(subject, f"Its pass condition holds, but it exits {exit_code}; in the baseline, 0.")
 
 
 def _was_checked(old: BaselineCase | None) -> bool:
@@ -106,28 +95,28 @@ def _of_orphans(run: Run, before: dict[str, BaselineCase], diff: Diff) -> Iterat
             yield Problem(orphan.id, f"{message} Correct its id or remove it.{hint}")
 
 
-def _of_frozen(
-    run: Run, reference: Reference, before: dict[str, BaselineCase], diff: Diff
-) -> Iterator[Problem]:
+def _nothing_to_freeze(reference: Reference) -> Iterator[Problem]:
     if reference is None:
         yield Problem("baseline", "--frozen needs a baseline. Promote one with `ratchet eval baseline`.")
-    if not isinstance(reference, Baseline):
-        return
-    if reference.config_hash is None:
+    elif isinstance(reference, Baseline) and reference.config_hash is None:
         message = "--frozen: the baseline's run is too old to have fingerprints. Promote a new run."
         yield Problem("baseline", message)
-        return
+
+
+def _of_frozen(
+    run: Run, reference: Baseline, before: dict[str, BaselineCase], diff: Diff
+) -> Iterator[Problem]:
     changes = {
         "is now skipped": diff.skipped_regressions,
         "is now gone, or out of scope": diff.retired_cases,
-        "its scenario or binding has changed": diff.changed_cases,
+        "its scenario, binding or check files have changed": diff.changed_cases,
     }
     for change, case_ids in changes.items():
         for case_id in case_ids:
             if before[case_id].verdict == "pass" and run.outcome(case_id).source != "manual":
-                yield Problem(case_id, f"--frozen: it passed in the baseline, and {change}. {_APPROVE}")
+                yield Problem(case_id, f"--frozen: it passed in the baseline, and {change}.")
     if run.config_hash != reference.config_hash:
-        yield Problem(".ratchet/config.yaml", f"--frozen: `eval:` differs from the baseline's. {_APPROVE}")
+        yield Problem(".ratchet/config.yaml", "--frozen: `eval:` differs from the baseline's.")
     if run.manifest_hash != reference.manifest_hash:
-        message = f"--frozen: an invariant or its golden file differs from the baseline's. {_APPROVE}"
+        message = "--frozen: an invariant or its golden file differs from the baseline's."
         yield Problem(".ratchet/evals/invariants.yaml", message)

@@ -1,22 +1,25 @@
 """The report: a run and its baseline folded into the one value that every output renders."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Literal
 
 import msgspec
 
-from ratchet_tasks.verdict.baseline import Baseline, Reference, Unreadable
+from ratchet_tasks.verdict.base import ChangedExpectation
+from ratchet_tasks.verdict.baseline import Reference, Unreadable
 from ratchet_tasks.verdict.case_id import runner_of, split_id
-from ratchet_tasks.verdict.diff import Diff, compare
+from ratchet_tasks.verdict.comparison import compare_with_past
+from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.history import RunStamp, Streak
 from ratchet_tasks.verdict.outcome import Clause, Outcome, Skip, Usage, Verdict, Vote, total_usage
-from ratchet_tasks.verdict.problems import find_problems
 from ratchet_tasks.verdict.run import (
     CONTRIBUTOR_OF_KIND,
     CaseRecord,
+    Change,
     Contributor,
-    InvariantOutcome,
     Policy,
+    InvariantOutcome,
     Problem,
     Run,
     SetupRecord,
@@ -142,6 +145,9 @@ class Report(Shape):
     dirty: bool | None = None
     duration_ms: int | None = None
     usage: Usage | None = None
+    changed_expectations: list[ChangedExpectation] = []
+    changed_checks: list[Change] = []
+    removed_cases: list[str] = []
 
     @property
     def stamp(self) -> RunStamp:
@@ -157,14 +163,10 @@ def score(run: Run) -> Scorecard:
 
 
 def build_report(run: Run, reference: Reference) -> Report:
-    diff, known = Diff(), set()
-    if isinstance(reference, Baseline):
-        diff = compare(run, reference)
-        if (run.policy or Policy()).allow_known_failures:
-            known = {case.id for case in reference.cases if case.verdict == "fail"}
-    cases = [_case_report(case, run.outcome(case.id), case.id in known) for case in run.cases]
+    past = compare_with_past(run, reference)
+    run, diff, errors = past.run, past.diff, past.errors
+    cases = [_case_report(case, run.outcome(case.id), past.is_known) for case in run.cases]
     contributors = _contributions(run, cases, diff)
-    errors = find_problems(run, reference, diff)
     failed = any(contributor.status == "fail" for contributor in contributors)
     gate = run.invariant_gate
     return Report(
@@ -178,7 +180,10 @@ def build_report(run: Run, reference: Reference) -> Report:
         invariant_load_error=gate.load_error if gate else None,
         regressions=diff.regressions,
         errors=errors,
-        warnings=_warnings(run, reference, diff),
+        warnings=[*past.warnings, *_warnings(run, reference, diff)],
+        changed_expectations=list(past.expectations),
+        changed_checks=run.base.changes if run.base else [],
+        removed_cases=list(past.removed),
         diff=diff,
         failing=[Failure(c.id, c.scenario, c.reason, c.source) for c in cases if c.verdict == "fail"],
         unjudged_cases=[case.id for case in cases if case.verdict == "unjudged"],
@@ -197,7 +202,7 @@ def build_report(run: Run, reference: Reference) -> Report:
     )
 
 
-def _case_report(case: CaseRecord, outcome: Outcome, failed_before: bool) -> CaseReport:
+def _case_report(case: CaseRecord, outcome: Outcome, is_known: Callable[[str], bool]) -> CaseReport:
     manual = outcome.source == "manual"
     return CaseReport(
         id=case.id,
@@ -218,7 +223,7 @@ def _case_report(case: CaseRecord, outcome: Outcome, failed_before: bool) -> Cas
         duration_ms=outcome.duration_ms,
         manual=manual,
         flaky=outcome.flaky,
-        known=failed_before and outcome.verdict == "fail" and not manual,
+        known=outcome.verdict == "fail" and not manual and is_known(case.id),
         reused_from=outcome.reused_from,
         gherkin=case.gherkin or None,
         command=outcome.command,
@@ -245,8 +250,6 @@ def _warnings(run: Run, reference: Reference, diff: Diff) -> list[str]:
     warnings = list(run.warnings)
     if isinstance(reference, Unreadable) and "regression" not in run.enabled():
         warnings.append(reference.message)
-    if reference is None and run.policy and run.policy.baseline_ref:
-        warnings.append(f"{run.policy.baseline_ref} has no baseline, so no regression can be found.")
     warnings += [
         f"Case '{case_id}' passed on its output, although its check exited {outcome.exit_code}."
         for case_id, outcome in run.verdicts.items()

@@ -40,6 +40,7 @@ class CaseRecord(Shape, omit_defaults=False):
     clause_count: int | None = None
     scenario_hash: str | None = None
     binding_hash: str | None = None
+    checks_hash: str | None = None
     gherkin: str | UnsetType = UNSET
 
 
@@ -123,6 +124,38 @@ class Policy(Shape):
     allow_known_failures: bool = False
     baseline_ref: str | None = None
     baseline_commit: str | None = None
+    accept_changed_checks: bool = False
+
+
+class Change(Shape):
+    """A check that differs from the base commit's, with a unified diff.
+
+    `concerns` has the ids of the scenarios, the names of the runners and the `invariant:<id>` that use it.
+    """
+
+    kind: Literal["file", "scenario", "binding", "setting", "invariant"]
+    subject: str
+    diff: str
+    concerns: list[str] = []
+    needs_approval: bool = False
+
+
+class Base(Shape):
+    """What a run learned from the commit that `--baseline-ref` names. docs/formats.md describes each key."""
+
+    has_suite: bool = True
+    same_code: bool = False
+    faults: list[Problem] = []
+    changes: list[Change] = []
+    cases: list[CaseRecord] = []
+    renamed: dict[str, str] = {}
+    fixture_only: list[str] = []
+    crossed: list[str] = []
+    cross: dict[str, Outcome] = {}
+    cross_errors: list[Problem] = []
+    old: dict[str, Outcome] = {}
+    old_errors: list[Problem] = []
+    invariants: list[InvariantOutcome] = []
     include_skipped: bool = False
     gate_from_flags: bool = False
 
@@ -157,6 +190,7 @@ class Run(Shape):
     orphans: list[Orphan] = []
     errors: list[Problem] = []
     warnings: list[str] = []
+    base: Base | None = None
 
     def invariant_outcomes(self) -> list[InvariantOutcome]:
         return self.invariant_gate.outcomes if self.invariant_gate else []

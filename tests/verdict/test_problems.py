@@ -39,7 +39,7 @@ def test_require_complete_names_each_unjudged_case_once():
 def test_a_lost_binding():
     run = run_of(case("a-new"), manual("b", "unjudged", None), unbound("c"), case("d", "skipped", None))
     assert errors(run, baseline_of(case("b"), case("c"), case("d"))) == [
-        (full("c"), "It was bound and passed in the baseline, and has no binding now.")
+        (full("c"), f"It was bound and passed in the baseline, and has no binding now. {APPROVE}")
     ]
 
 
@@ -163,7 +163,7 @@ def test_frozen_guards_each_case_that_passed(verdict):
     changes = {
         "skipped": "is now skipped",
         "gone": "is now gone, or out of scope",
-        "edited": "its scenario or binding has changed",
+        "edited": "its scenario, binding or check files have changed",
     }
     assert errors(run, before) == [
         (full(slug), f"--frozen: it passed in the baseline, and {change}. {APPROVE}")
