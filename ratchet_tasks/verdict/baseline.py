@@ -70,7 +70,11 @@ def keep_titles(cases: list[BaselineCase], records: list[CaseRecord]) -> None:
     titles = {record.id: record.scenario for record in records}
     for case in cases:
         stem, _, ordinal = case.id.rpartition("-")
-        if case.id.endswith("#scenario") or f"{case.id}-2" in titles or (ordinal.isdigit() and stem in titles):
+        if (
+            case.id.endswith("#scenario")
+            or f"{case.id}-2" in titles
+            or (ordinal.isdigit() and stem in titles)
+        ):
             case.title = titles.get(case.id) or None
 
 

@@ -124,6 +124,8 @@ class Policy(Shape):
     allow_known_failures: bool = False
     baseline_ref: str | None = None
     baseline_commit: str | None = None
+    include_skipped: bool = False
+    gate_from_flags: bool = False
     accept_changed_checks: bool = False
 
 
@@ -156,8 +158,6 @@ class Base(Shape):
     old: dict[str, Outcome] = {}
     old_errors: list[Problem] = []
     invariants: list[InvariantOutcome] = []
-    include_skipped: bool = False
-    gate_from_flags: bool = False
 
 
 class Shard(Shape):

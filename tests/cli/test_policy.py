@@ -15,7 +15,7 @@ DODGES = {
     "skip-tag": (lambda box: box.feature(scenario("a", "@skip"), scenario("b")), [A]),
     "tagged-out-of-scope": (lambda box: box.feature(scenario("a", "@holdout"), scenario("b")), [A]),
     "skip-pattern": (lambda box: box.settings(skip=[A]), [A, CONFIG]),
-    "gate-off": (lambda box: box.settings(gate={"deterministic": False}), [CONFIG, "run"]),
+    "gate-off": (lambda box: box.settings(gate={"deterministic": False}), ["run", CONFIG]),
     "invariant-off": (lambda box: box.manifest(GOLDEN | {"active": False}), [MANIFEST]),
     "other-golden": (lambda box: box.write("menu", "coffee"), [MANIFEST]),
 }
