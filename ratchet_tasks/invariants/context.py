@@ -27,6 +27,7 @@ class Context:
     host: Callable[[], Host]
     artifacts: Artifacts
     timeout_ms: int
+    jobs: int
 
     def in_project(self, invariant: Invariant) -> Workspace:
         host = self.host()
@@ -34,6 +35,8 @@ class Context:
 
 
 class Evaluation(NamedTuple):
+    """An invariant's status, with a one-line measure and the evidence for it."""
+
     status: Literal["pass", "fail", "unevaluable"]
     measure: str
     evidence: str

@@ -41,6 +41,6 @@ def _dispatch(invariant: Invariant, context: Context, overwritten: list[str]) ->
             return snapshot.evaluate(invariant, context)
     if isinstance(invariant, Monotonic):
         return monotonic.evaluate(invariant, context)
-    from ratchet_tasks.invariants import mutation
+    from ratchet_tasks.invariants.mutation import experiment
 
-    return mutation.evaluate(invariant, context)
+    return experiment.evaluate(invariant, context)

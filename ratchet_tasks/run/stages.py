@@ -95,7 +95,9 @@ def _evaluate(session: Session, invariant: Invariant) -> None:
     plan, artifacts = session.plan, session.artifacts.below("invariants", invariant.id)
     limit = invariant.timeout_ms or plan.config.timeout_ms
     run, reference = session.ledger.run, plan.own.reference
-    context = Context(plan.project, plan.config, run, reference, lambda: session.local.host, artifacts, limit)
+    context = Context(
+        plan.project, plan.config, run, reference, lambda: session.local.host, artifacts, limit, plan.jobs
+    )
     # The run says whether the tree was dirty before an invariant's command wrote to it.
     session.reading_commit.join()
     try:

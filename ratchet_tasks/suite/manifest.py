@@ -1,7 +1,7 @@
 """The invariant manifest, `.ratchet/evals/invariants.yaml`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -73,11 +73,16 @@ class Monotonic(BaseInvariant, frozen=True, kw_only=True, tag="monotonic"):
 
 
 class Mutation(BaseInvariant, frozen=True, kw_only=True, tag="mutation"):
-    """Tests that must catch each fault that an agent seeds."""
+    """Tests that must catch the faults that are seeded in the source."""
 
     test: Text
     budget: Annotated[int, msgspec.Meta(ge=1, le=1000)]
     threshold: Positive
+    seeder: Literal["agent", "syntax"] = "agent"
+    changed: bool = False
+    paths: list[Text] = []
+    build: Text | None = None
+    survivors: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0
 
     @property
     def command(self) -> str:

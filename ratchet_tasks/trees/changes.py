@@ -54,7 +54,7 @@ class Changes:
                 _git(repository, index, "update-index", "-z", "--index-info", stdin="".join(lines))
                 _git(repository, index, "checkout-index", "--all", "--force", f"--prefix={prefix}")
 
-    def patch(self, paths: Iterable[str] | None = None) -> bytes:
+    def patch(self, paths: Iterable[str] | None = None, options: Iterable[str] = ()) -> bytes:
         """A unified diff of these changed files, or of all in the project, with paths from its root."""
         chosen = [
             os.path.join(self.root, path) for path in (self.below(self.root) if paths is None else paths)
@@ -71,7 +71,7 @@ class Changes:
             for path in chosen:
                 copy_file(path, temp / "b" / os.path.relpath(path, self.root))
             compare = ("diff", "--no-index", "--no-prefix", "--unified=3", *_PLAIN_DIFF, "--output=patch")
-            git.ask(temp, "-c", "core.quotePath=false", *compare, "a", "b")
+            git.ask(temp, "-c", "core.quotePath=false", *compare, *options, "a", "b")
             return (temp / "patch").read_bytes()
 
 

@@ -16,6 +16,10 @@ def test_killed_mutants_pass_and_each_keeps_its_diff_and_log(box, mutate):
             "outcome": "killed",
             "diffPath": f"{folder}/mutant-{index}.diff",
             "testOutputPath": f"{folder}/mutant-{index}.log",
+            "file": "app.txt",
+            "line": 1,
+            "before": "right",
+            "after": f"wrong {index + 1}",
         }
         for index in (0, 1)
     ]
@@ -31,8 +35,8 @@ def test_a_survivor_fails_it_even_below_the_threshold_and_the_report_shows_its_d
     assert outcome["status"] == "fail"
     assert [mutant["outcome"] for mutant in outcome["artifacts"]] == ["killed", "survived"]
     report = box.eval("report", "--run", "latest")
-    assert "Mutant 1 survived" in report.stdout and "+wrong 2" in report.stdout
-    assert (report.status, "+wrong 1" in report.stdout, len(box.lines("agent"))) == (1, False, 2)
+    assert "1 mutant survived" in report.stdout and "mutant-1.diff" in report.stdout
+    assert (report.status, "wrong 1" in report.stdout, len(box.lines("agent"))) == (1, False, 2)
 
 
 def test_a_test_that_fails_unmutated_is_unevaluable_and_no_agent_is_asked(box, mutate):
@@ -85,10 +89,60 @@ def test_an_outage_of_some_seeders_leaves_the_rest_to_meet_the_threshold(mutate)
     assert outcome["status"] == "pass" and "3 attempts gave 2 mutants, 1 got no reply" in outcome["evidence"]
 
 
-def test_a_mutant_that_hangs_the_test_is_killed(box, mutate):
-    outcome = mutate(test="grep right app.txt || sleep 600", budget=1, threshold=1, timeoutMs=3000)
-    assert outcome["status"] == "pass"
-    assert (box.root / outcome["artifacts"][0]["testOutputPath"]).read_text().startswith("timed out")
+def test_a_change_to_tests_comments_or_settings_is_no_mutant(box, mutate):
+    box.write("till.py", 'def pay(a):\n    """Pays."""\n    return a  # as it is\n')
+    box.write("till.rb", "puts 1\n")
+    box.write("tests/test_till.py", "assert True\n")
+    box.write("src/lib.rs", "#[cfg(test)]\nmod tests {\n    fn a() { assert!(true); }\n}\n")
+    box.write("pyproject.toml", "")
+    box.write("spared.py", "LIMIT = 1  # ratchet: no-mutate\n")
+    agent = """case $N in
+      1) echo 'assert False' >> tests/test_till.py ;;
+      2) sed -i.bak 's/Pays/Robs/; s/# as it is//' till.py; echo '# note' >> till.py ;;
+      3) echo '# note' >> till.rb; echo >> app.txt ;;
+      4) sed -i.bak s/true/false/ src/lib.rs ;;
+      5) echo '[tool.pytest]' > pyproject.toml ;;
+      6) sed -i.bak s/1/2/ spared.py ;;
+    esac"""
+    outcome = mutate(agent, "true", budget=6)
+    assert outcome["evidence"] == (
+        "Too few mutants. 6 attempts gave 0 mutants, 1 changed no source file, 1 changed only tests, "
+        "2 changed only comments or blank lines, 2 changed lines that are not to be mutated."
+    )
+
+
+def test_a_broken_test_beside_the_fault_does_not_kill_it(box, mutate):
+    box.write("tests/run.sh", "exit 0\n")
+    agent = "echo wrong > app.txt; echo 'exit 1' | tee tests/run.sh > tests/new.sh"
+    outcome = mutate(agent, "sh tests/run.sh && ! test -e tests/new.sh", budget=1, threshold=1)
+    assert outcome["measure"] == "mutation: 0 of 1 killed (threshold 1)"
+
+
+def test_a_mutant_that_does_not_parse_or_build_is_unviable(box, mutate):
+    sources = {"a.py": "x = 1\n", "a.js": "f(1);\n", "a.go": "package a\n"}
+    for name, text in sources.items():
+        box.write(name, text)
+    agent = """case $N in
+      1) echo '  y = 2' >> a.py ;;
+      2) echo 'f(1;' > a.js ;;
+      3) echo wrong > app.txt ;;
+      4) echo 'var x int = ""' >> a.go ;;
+    esac"""
+    test = "if grep var a.go; then echo 'FAIL a [build failed]'; exit 1; fi"
+    outcome = mutate(agent, test, budget=4, threshold=1, build="grep right app.txt")
+    assert outcome["status"] == "unevaluable"
+    assert outcome["measure"] == "mutation: 0 of 0 killed (threshold 1, 4 unviable)"
+
+
+def test_with_changed_the_agent_is_told_the_lines_and_held_to_them(box, mutate):
+    box.write("app.txt", "old\n")
+    box.commit()
+    box.write("app.txt", "old\nright\n")
+    agent = 'grep "^app.txt" <<< "$PROMPT" > $OUT/told; sed -i.bak "${N}s/.*/wrong/" app.txt; rm app.txt.bak'
+    outcome = mutate(agent, changed=True, paths=["*.txt"])
+    assert (outcome["status"], [mutant["line"] for mutant in outcome["artifacts"]]) == ("pass", [2])
+    assert box.lines("told") == ["app.txt: lines 2"]
+    assert mutate("exit 127", changed=True)["status"] == "unevaluable"
 
 
 def test_seeders_work_at_once_each_asked_for_another_fault(box, mutate):
@@ -108,12 +162,14 @@ def test_the_default_agent_gets_tools_to_edit_with(box, evaluate):
 
 
 def test_an_ollama_model_cannot_seed(box, evaluate):
+    box.write("app.txt", "right\n")
     box.settings(agent="ollama")
     outcome = evaluate(m={"kind": "mutation", "test": "true", "budget": 1, "threshold": 1})["m"]
     assert outcome["status"] == "unevaluable" and "no tools to seed a fault" in outcome["evidence"]
 
 
 def test_ctrl_c_ends_the_seeders_and_removes_their_copies(box):
+    box.write("app.txt", "right\n")
     box.settings(agent={"command": "echo $$ >> $OUT/pids; sleep 600"}, agentJobs=2)
     box.manifest({"id": "m", "active": True, "kind": "mutation", "test": "true", "budget": 5, "threshold": 1})
     process = box.start("ratchet", "eval", "run", "--json")

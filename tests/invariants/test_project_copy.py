@@ -28,7 +28,7 @@ def test_the_copy_is_the_tree_as_it_stands_and_the_live_one_is_untouched(box, wi
     (box.root / "shared").symlink_to(box.out / "shared")
     (box.out / "shared").write_text("outside\n")
     agent = "echo wrong $$ > shortcut; echo lost > shared; rm .env; git reset --hard; git clean -fdx; true"
-    test = "(cat edited.txt draft.txt .env; ls -d .git .ratchet/*/runs) > $OUT/seen; grep right app.txt"
+    test = "(cat edited.txt draft.txt .env; ls -d .ratchet/*/runs) > $OUT/seen; grep right app.txt"
     box.settings(agent={"command": agent})
     box.manifest({"id": "m", "active": True, "kind": "mutation", "test": test, "budget": 2, "threshold": 2})
     before = state(box.root)
@@ -51,6 +51,35 @@ def test_a_git_hooks_variables_do_not_tie_the_copy_to_the_repository(box, mutate
     box.commit()
     box.env |= {"GIT_DIR": str(box.root / ".git"), "GIT_WORK_TREE": str(box.root)}
     assert mutate("! git rev-parse HEAD && echo wrong $N > app.txt")["status"] == "pass"
+
+
+@pytest.mark.parametrize("checkout", ["plain", "worktree", "shallow", "monorepo"])
+def test_a_test_may_use_git_and_cannot_write_to_the_users_repository(box, mutate, checkout):
+    base = box.root.parent
+    (base / ".gitignore").write_text("/*\n!/project\n")
+    top = base if checkout == "monorepo" else box.root
+    box.git("init", "--quiet", str(top))
+    for message in ("first", "second"):
+        box.git("add", "--all")
+        box.git("commit", "--quiet", "--allow-empty", f"--message={message}")
+    box.git("tag", "v1")
+    if checkout in ("worktree", "shallow"):
+        box.git(
+            *{
+                "worktree": ("worktree", "add", "../other"),
+                "shallow": ("clone", "--depth=1", box.root.as_uri(), "../other"),
+            }[checkout]
+        )
+        box.root = base / "other"
+    test = """test $(git describe --tags) = v1 && git ls-files | grep -x app.txt
+      git add --all
+      git -c user.name=A -c user.email=a@example.invalid commit --allow-empty -m new
+      git tag v2; git push origin --tags || git gc --prune=now --quiet
+      grep right app.txt"""
+    before = state(top / ".git") | state(box.root / ".git")
+    outcome = mutate(test=test)
+    assert outcome["measure"] == "mutation: 2 of 2 killed (threshold 2)", outcome["evidence"]
+    assert state(top / ".git") | state(box.root / ".git") == before
 
 
 def test_a_mutated_program_stays_executable(box, mutate):

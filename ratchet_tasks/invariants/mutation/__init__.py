@@ -1,0 +1,1 @@
+"""The `mutation` invariant: faults are seeded in working copies, and the tests must notice them."""

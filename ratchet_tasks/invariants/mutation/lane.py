@@ -1,0 +1,83 @@
+"""One working copy, in which mutants are built and tested one after another."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ratchet_tasks.invariants import project_copy
+from ratchet_tasks.invariants.mutation.edits import Edit, Fault
+from ratchet_tasks.suite.manifest import Mutation
+from ratchet_tasks.system.files import remove
+from ratchet_tasks.system.process import Finished
+from ratchet_tasks.trees.pack import freeze
+from ratchet_tasks.trees.scan import scan
+from ratchet_tasks.workspace.workspace import CopyWorkspace
+
+
+class Attempt(NamedTuple):
+    """The last command that ran for a fault, and how long it took."""
+
+    step: Literal["build", "test"]
+    done: Finished
+    milliseconds: int
+
+
+class Lane:
+    """A copy that is made pristine before each use, so that a fault's diff is the whole mutant."""
+
+    def __init__(self, workspace: CopyWorkspace, invariant: Mutation, env: dict[str, str]) -> None:
+        self._workspace, self._invariant, self._env = workspace, invariant, env
+        self._tree = workspace.copy.tree
+        self._last_written: dict[str, int] = {}
+
+    def run(self, fault: Fault, test_limit_ms: int | None = None) -> Attempt:
+        workspace = self._workspace
+        workspace.copy.sync(self._tree)
+        workspace.env = project_copy.environment(self._env, workspace.host, workspace.copy)
+        for edit in fault:
+            self._apply(edit)
+        if self._invariant.build and not (built := self._step("build", self._invariant.build)).done.ok:
+            return built
+        return self._step("test", self._invariant.test, test_limit_ms)
+
+    def keep_caches(self, pack: bytes) -> None:
+        """From now on the copy starts with what compilers cached in the last run, which had no fault."""
+        if caches := list(self._caches()):
+            listed = scan(os.fsencode(self._workspace.folder), only=caches)
+            self._tree = self._tree.overlaid(freeze(listed, pack, busy=True)[0])
+
+    def _caches(self) -> Iterator[bytes]:
+        copy, tree = self._workspace.copy, self._tree
+        for folder in (tree.nodes[position].path for position in copy.changed()):
+            place = os.path.join(os.fsencode(copy.folder), folder)
+            if folder not in tree.children or not os.path.isdir(place):
+                continue
+            if os.path.basename(folder) == b"__pycache__":
+                yield folder
+            for name in set(os.listdir(place)).difference(tree.children[folder]):
+                # Cargo marks its `target` with this file, as many tools do their caches.
+                if name == b"__pycache__" or os.path.exists(b"%b/%b/CACHEDIR.TAG" % (place, name)):
+                    yield os.path.join(folder, name)
+
+    def _step(self, step: Literal["build", "test"], command: str, limit_ms: int | None = None) -> Attempt:
+        workspace, started = self._workspace, time.monotonic()
+        command = project_copy.relocate(command, workspace.host, workspace.folder)
+        done = workspace.run(command, timeout_ms=limit_ms)
+        return Attempt(step, done, round((time.monotonic() - started) * 1000))
+
+    def _apply(self, edit: Edit) -> None:
+        file = Path(self._workspace.folder, edit.path)
+        original = file.stat() if edit.before is not None else None
+        remove(file)
+        if edit.after is None:
+            return
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(edit.after)
+        file.chmod(original.st_mode if original else 0o644)
+        # Python reuses bytecode while the source has the same size and the same time in whole seconds.
+        taken = self._last_written.get(edit.path, int(original.st_mtime) if original else 0)
+        mtime = max(time.time(), taken + 1)
+        os.utime(file, (mtime, mtime))
+        self._last_written[edit.path] = int(mtime)
