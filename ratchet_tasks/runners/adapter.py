@@ -19,6 +19,8 @@ from ratchet_tasks.system.files import MIB
 from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 LINE_LIMIT = 256 * MIB
+# Linux takes 128 KiB for a whole shell command. Past this, a runner runs wider than the selection.
+ARGUMENT_LIMIT = 20_000
 _PLUGINS = Path(__file__).with_name("plugins")
 # npm keeps a script's arguments for itself unless `--` comes first.
 _NPM_SCRIPT = re.compile(r"(?:^|[\s/;&|])npm\s(?!.*\s--(?:\s|$))[^;&|\n]*$")
@@ -83,8 +85,10 @@ class Adapter(Protocol):
 
     # What must be installed, as in "pytest 6.2 or later".
     needs: str
-    # Whether its plug-in runs exactly the tests that it is told to, and stops when it is told to.
-    obeys: bool
+    # Whether it lists every test before it runs any, and then runs those that it is told to.
+    lists_suite: bool
+    # Whether it stops in good order when it is told to, and need not be killed.
+    stops_itself: bool
 
     def __init__(self, start: Start) -> None: ...
 

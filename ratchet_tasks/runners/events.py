@@ -63,7 +63,10 @@ class Found(_Event):
 
 
 class Ask(_Event):
-    """All is collected, and the plug-in waits to be told what to run."""
+    """The plug-in waits to be told, in the file `answer`, what to run of the file at `path`, or of all."""
+
+    answer: str = "order.json"
+    path: str | None = None
 
 
 class Started(_Event):
@@ -82,6 +85,16 @@ class Ended(_Event):
     failure: Literal["test", "setup", "hang"] = "test"
 
 
+class Draft(Ended):
+    """A result that stands only if the runner never gives the final one."""
+
+
+class Paused(_Event):
+    """A test waits for its turn."""
+
+    key: Key
+
+
 class Withdrawn(_Event):
     """A test that was found is no case after all, or will be found again."""
 
@@ -98,4 +111,18 @@ class Done(_Event):
     """The runner reached its own end."""
 
 
-Event = Hello | Opened | Closed | Unloaded | Found | Ask | Started | Ended | Withdrawn | Problem | Done
+Event = (
+    Hello
+    | Opened
+    | Closed
+    | Unloaded
+    | Found
+    | Ask
+    | Started
+    | Ended
+    | Draft
+    | Paused
+    | Withdrawn
+    | Problem
+    | Done
+)

@@ -32,7 +32,8 @@ class Namer:
     def _file(self, path: str) -> str:
         if path.startswith("/"):
             path = self._relative(os.path.normpath(path))
-        return _one_line(unicodedata.normalize("NFC", self._mask(path)))
+        # The first `#` of an id ends its file.
+        return _one_line(unicodedata.normalize("NFC", self._mask(path))).replace("#", "%23")
 
     def names(self, file: str, given: list[str]) -> list[str]:
         # One look at them all spares a look at each of thousands.

@@ -8,7 +8,7 @@ class Pytest(PluginAdapter):
     """The adapter for pytest."""
 
     needs = "pytest 6.2 or later"
-    obeys = True
+    lists_suite = stops_itself = True
 
     def command(self) -> str:
         start, division = self.start, self.start.selector.division

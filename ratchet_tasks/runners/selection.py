@@ -4,9 +4,11 @@ from functools import cached_property
 
 import msgspec
 
+from ratchet_tasks.runners.names import without_ordinal
 from ratchet_tasks.runners.results import Test
 from ratchet_tasks.runners.shares import Division, Share, bucket
 from ratchet_tasks.system.text import star_match
+from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.scope import Scope
 
 __all__ = ["Selection", "Selector", "Share"]
@@ -54,6 +56,10 @@ class Selector:
         return self.is_narrowed or self.division is not None
 
     @property
+    def chooses_within_files(self) -> bool:
+        return bool(self._covers or self._skip or self.division)
+
+    @property
     def runs_all_in_order(self) -> bool:
         return not (self.is_partial or self._skip or self._first or self.selection.fail_fast)
 
@@ -77,16 +83,13 @@ class Selector:
             return False
         return self._covers is None or self._covers(self.id_of(test), test.tags)
 
-    def exact_ids(self) -> list[str] | None:
-        """This runner's selected ids as `<file>#<name>`, when the selection spells them all out."""
+    def exact_names(self) -> list[str] | None:
+        """The names of the selected tests without ordinals, when the selection spells them all out."""
         cases, ids = self._scope.cases, self._scope.ids
         if ids is None and (not cases or any("*" in glob for glob in cases)):
             return None
-        return [
-            i.removeprefix(self._prefix)
-            for i in (cases if ids is None else ids)
-            if i.startswith(self._prefix)
-        ]
+        own = (case_id for case_id in (cases if ids is None else ids) if case_id.startswith(self._prefix))
+        return sorted({without_ordinal(split_id(case_id)[1]) for case_id in own})
 
     def skipped_by(self, test: Test) -> str | None:
         return next((g for g in self._skip if star_match(g, self.id_of(test))), None) if self._skip else None
@@ -109,17 +112,11 @@ class Selector:
 
     @cached_property
     def _first_by_start(self) -> dict[str, int]:
-        return {start: place for entry, place in reversed(self._first.items()) for start in _starts(entry)}
+        return {f"{split_id(entry)[0]}#": place for entry, place in reversed(self._first.items())}
 
     @cached_property
     def _starts_of_ids(self) -> set[str]:
-        return {start for case_id in self._scope.ids or () for start in _starts(case_id)}
-
-
-def _starts(case_id: str) -> list[str]:
-    """The id up to each `#`, since both a file's name and a test's may hold one."""
-    parts = case_id.split("#")
-    return ["#".join(parts[:end]) + "#" for end in range(1, len(parts))]
+        return {f"{split_id(case_id)[0]}#" for case_id in self._scope.ids or ()}
 
 
 def _may_start_with(glob: str, start: str) -> bool:

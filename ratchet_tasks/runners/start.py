@@ -30,8 +30,8 @@ def adapter_of(runner: Runner) -> type[Adapter]:
 
 
 def can_split(runner: Runner) -> bool:
-    """Whether it takes a `Share`. The other types are parallel by themselves, or can't select tests."""
-    return runner.split is not False and adapter_of(runner).obeys
+    """Whether it takes a `Share`. The other types are parallel by themselves, or can't select."""
+    return runner.split is not False and adapter_of(runner).lists_suite
 
 
 def run_tests(
@@ -65,7 +65,6 @@ class _Watcher:
         self._adapter = adapter_of(start.runner)(start)
         self._tally = Tally(start.selector, start.namer)
         self._passed_on = 0
-        self._answered = False
         self._stop_by: float | None = None
 
     def run(self) -> Results:
@@ -88,14 +87,14 @@ class _Watcher:
     def _poll(self) -> bool:
         tally = self._tally
         has_progressed = self._read(is_over=False)
-        if tally.asked and not self._answered:
-            self._answered = True
-            self._start.tell("order.json", tally.order())
+        while tally.questions:
+            question = tally.questions.pop()
+            self._start.tell(os.path.basename(question.answer), tally.order(question.path))
         self._pass_on()
         if self._stop_by is None and (tally.should_stop or self._should_stop()):
             tally.should_stop = True
             self._start.tell("stop", True)
-            self._stop_by = time.monotonic() + (_STOP_SECONDS if self._adapter.obeys else 0)
+            self._stop_by = time.monotonic() + (_STOP_SECONDS if self._adapter.stops_itself else 0)
         if self._stop_by is not None and time.monotonic() >= self._stop_by:
             raise _Abandoned
         return has_progressed
@@ -116,6 +115,7 @@ class _Watcher:
         if tally.should_stop and (tally.waiting or not tally.done or self._stop_by is not None):
             tally.results.stopped = True
             return None
+        tally.accept_drafts()
         if not tally.greeted:
             return self._explain(self._why_silent(done), done)
         if done.overrun:
@@ -125,7 +125,7 @@ class _Watcher:
                 tally.end(key, "fail", f"The test never finished.\n{done.summary()}", "hang")
         if tally.problems:
             return f"{self._start.runner.type} failed outside its tests: {tally.problems[0]}"
-        if not tally.done:
+        if not tally.done or done.cut_short:
             where = [tally.waiting[key] for key in tally.at_work if key in tally.waiting]
             place = some(list(map(selector.id_of, where)) or list(tally.open_files), 3)
             return self._explain(f"stopped midway{place and ', in '}{place}.{self._unrun()}", done)
@@ -145,26 +145,27 @@ class _Watcher:
     def _judge_hang(self, done: Finished) -> str | None:
         tally, limit = self._tally, duration(self._start.workspace.timeout_ms)
         message = f"No result came for {limit}. Raise `timeoutMs` if that is normal.\n{done.summary()}"
-        is_blamed = any(key in tally.waiting for key in tally.at_work)
-        if not tally.at_work:
-            for file in tally.open_files:
+        with_a_test_at_work = {tally.waiting[key].file for key in tally.at_work if key in tally.waiting}
+        for file in tally.open_files:
+            if file not in with_a_test_at_work:
                 tally.end_file(file, "fail", message, "hang")
         for key in list(tally.at_work):
             tally.end(key, "fail", message, "hang")
         # Only a plug-in that has listed the whole suite can tell that the hang kept no test from running.
-        if is_blamed and self._adapter.obeys and not tally.waiting and not tally.problems:
+        if with_a_test_at_work and self._adapter.lists_suite and not tally.waiting and not tally.problems:
             return None
         return self._explain(f"gave no result for {limit}, and was ended.{self._unrun()}", done)
 
     def _why_silent(self, done: Finished) -> str:
         if done.overrun:
             return "reported nothing in time. Raise `timeoutMs` if it is slow to start."
-        if done.code == _NOT_FOUND or not self._start.runner.run:
-            return f"did not start. It needs {self._adapter.needs}: install that, or add a `setup` that does."
-        return (
-            f"reported nothing. `run` must start {self._adapter.needs}, and pass on the arguments that "
-            'ratchet adds at its end, or where it says "$@".'
-        )
+        needs = self._adapter.needs
+        if done.code == _NOT_FOUND:
+            return f"did not start. It needs {needs}: install that, or add a `setup` that does."
+        advice = f"It needs {needs}."
+        if self._start.runner.run:
+            advice += ' `run` must pass on the arguments that ratchet adds at its end, or where it says "$@".'
+        return f"ended before it reported anything. {advice}"
 
     def _unrun(self) -> str:
         waiting = self._tally.waiting

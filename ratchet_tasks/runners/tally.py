@@ -17,7 +17,7 @@ class Tally:
     def __init__(self, selector: Selector, namer: Namer) -> None:
         self._selector, self._namer = selector, namer
         self.results = Results()
-        self.greeted = self.done = self.asked = self.should_stop = False
+        self.greeted = self.done = self.should_stop = False
         # Selected or not: either explains a non-zero exit.
         self.saw_failure = False
         self.skipped_on_request = 0
@@ -25,12 +25,18 @@ class Tally:
         self.waiting: dict[Key, Test] = {}
         self.at_work: dict[Key, None] = {}
         self.open_files: dict[str, None] = {}
+        self.questions: list[events.Ask] = []
+        self._drafts: dict[Key, events.Ended] = {}
         self._unloaded: set[str] = set()
 
     def take(self, event: Event) -> None:
         match event:
             case events.Started():
                 self.at_work[event.key] = None
+                self._drafts.pop(event.key, None)
+            case events.Draft():
+                self.at_work.pop(event.key, None)
+                self._drafts[event.key] = event
             case events.Ended():
                 self.end(event.key, event.verdict, event.message, event.failure, event.seconds)
             case events.Found():
@@ -42,6 +48,8 @@ class Tally:
                 self._spend(self._namer.file(event.path), "", event.seconds)
             case events.Unloaded():
                 self.end_file(self._namer.file(event.path), event.verdict, event.message, "load")
+            case events.Paused():
+                self.at_work.pop(event.key, None)
             case events.Withdrawn():
                 self.at_work.pop(event.key, None)
                 if test := self.waiting.pop(event.key, None):
@@ -52,7 +60,7 @@ class Tally:
                 self.greeted = True
                 self.results.parallel |= event.parallel
             case events.Ask():
-                self.asked = True
+                self.questions.append(event)
             case events.Done():
                 self.done = True
 
@@ -71,12 +79,18 @@ class Tally:
             self._record(test, verdict, message, failure)
         self._unloaded.add(file)
 
-    def order(self) -> dict[str, list[Key]]:
+    def accept_drafts(self) -> None:
+        for key, draft in self._drafts.items():
+            if key in self.waiting:
+                self.end(key, draft.verdict, draft.message, draft.failure, draft.seconds)
+
+    def order(self, path: str | None) -> dict[str, list[Key]]:
         """The answer to a plug-in: what to run, and whose failure doesn't stop it."""
-        keys, selector = list(self.waiting), self._selector
+        file, selector = path and self._namer.file(path), self._selector
+        keys = [key for key, test in self.waiting.items() if file in (None, test.file)]
         if selector.selection.first:
             keys.sort(key=lambda key: selector.rank(self.waiting[key]))
-        known = [key for key, test in self.waiting.items() if selector.is_known(test)]
+        known = [key for key in keys if selector.is_known(self.waiting[key])]
         return {"run": [] if self.should_stop else keys, "known": known}
 
     def _find(self, file: str, entries: list[events.Entry]) -> None:

@@ -40,7 +40,7 @@ class Channel:
         self._write(_encode(event).encode("utf-8", "replace") + b"\n")
 
     def order(self, count: int) -> list[int]:
-        """The keys of the tests to run, once all `count` of them have been sent."""
+        """The keys of the tests to run, once some process has sent all `count` of them and asked."""
         if not self.request["ask"]:
             return list(range(count))
         while not os.access(os.path.join(_FOLDER, "order.json"), os.F_OK):
@@ -62,6 +62,18 @@ class Channel:
         else:
             self.send("ended", key, verdict, seconds, shorten(message), failure)
             self._failed = self._failed or (verdict == "fail" and key not in self._known)
+
+    def fail_shared(self, path: str, cause: BaseException | str, own_folder: str = "") -> None:
+        """Report a file that other tests need. Frames in the runner's `own_folder` are left out."""
+        if not isinstance(cause, str):
+            import traceback
+
+            trace = traceback.format_exception(type(cause), cause, cause.__traceback__)
+            cause = trace[-1] + "".join(
+                line for line in trace if own_folder not in line and "<frozen " not in line
+            )
+        self.send("unloaded", path, "fail", cause)
+        self.send("problem", f"{path} could not be loaded, so the tests that need it did not run.\n{cause}")
 
     def should_stop(self) -> bool:
         return bool(self.request["fail_fast"]) and (self._failed or self._access(self._stop_file, os.F_OK))

@@ -26,12 +26,7 @@ def pytest_load_initial_conftests() -> Iterator[None]:
     outcome: Any = yield
     error = outcome.excinfo and outcome.excinfo[1]
     if type(error).__name__ == "ConftestImportFailure":
-        import traceback
-
-        cause = error.__cause__ or error
-        trace = traceback.format_exception(type(cause), cause, cause.__traceback__)
-        ours = [line for line in trace if "/_pytest/" not in line and "<frozen " not in line]
-        _report_shared_failure(str(error.path), trace[-1] + "".join(ours))
+        _channel.fail_shared(str(error.path), error.__cause__ or error, "/_pytest/")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -107,7 +102,7 @@ class Reporter:
         elif report.failed and (is_file or is_inside):
             _channel.send("unloaded", path, "fail", _why_failed([report]))
         elif report.failed:
-            _report_shared_failure(path, _why_failed([report]))
+            _channel.fail_shared(path, _why_failed([report]))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: Any) -> None:
@@ -146,11 +141,6 @@ class Reporter:
     def pytest_sessionfinish(self) -> None:
         if self._worker is None:
             _channel.send("done")
-
-
-def _report_shared_failure(path: str, message: str) -> None:
-    _channel.send("unloaded", path, "fail", message)
-    _channel.send("problem", f"{path} could not be loaded, so the tests that need it did not run.\n{message}")
 
 
 def _path(node: Any) -> str:

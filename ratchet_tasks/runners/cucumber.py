@@ -1,0 +1,19 @@
+"""cucumber-js, through a formatter."""
+
+from ratchet_tasks.runners.adapter import PluginAdapter
+from ratchet_tasks.runners.node import prepare_node
+
+
+class Cucumber(PluginAdapter):
+    """The adapter for cucumber-js."""
+
+    needs = "@cucumber/cucumber 8 or later"
+    lists_suite = True
+    stops_itself = False
+
+    def command(self) -> str:
+        start, plugins = self.start, self.start.side_dir
+        prepare_node(start, "cucumber-formatter.cjs", ask=not start.selector.runs_all_in_order)
+        return start.command(
+            "cucumber-js", ["--format", f"{plugins}/cucumber-formatter.cjs:{plugins}/unused"]
+        )

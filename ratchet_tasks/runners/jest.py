@@ -1,0 +1,42 @@
+"""Jest, through a reporter."""
+
+import re
+
+from ratchet_tasks.runners.adapter import ARGUMENT_LIMIT, PluginAdapter
+from ratchet_tasks.runners.node import choice_of_files, prepare_node
+
+
+class Jest(PluginAdapter):
+    """The adapter for Jest."""
+
+    needs = "Jest 27 or later"
+    lists_suite = stops_itself = False
+
+    def command(self) -> str:
+        start, selector, plugins = self.start, self.start.selector, self.start.side_dir
+        prepare_node(
+            start, "jest-reporter.cjs", "jest-filter.cjs", "jest-sequencer.cjs", **choice_of_files(start)
+        )
+        arguments = [
+            f"--reporters={plugins}/jest-reporter.cjs",
+            "--bail=0",
+            "--watchAll=false",
+            "--testLocationInResults",
+        ]
+        if selector.is_partial:
+            # A part of the suite would miss any threshold of coverage.
+            arguments += [f"--filter={plugins}/jest-filter.cjs", "--passWithNoTests", "--coverage=false"]
+        if selector.selection.first:
+            arguments.append(f"--testSequencer={plugins}/jest-sequencer.cjs")
+        pattern = "|".join(dict.fromkeys(map(_loose_pattern, selector.exact_names() or ())))
+        has_own_pattern = re.search(r"\s(-t|--test-?[nN]ame-?[pP]attern)\b", start.runner.run or "")
+        if 0 < len(pattern) < ARGUMENT_LIMIT and not has_own_pattern:
+            arguments.append(f"--testNamePattern={pattern}")
+        return start.command("jest", arguments)
+
+
+def _loose_pattern(name: str) -> str:
+    """Matches the title that the name was made from: no project, and perhaps a secret or a path in it."""
+    words = re.findall(r"[A-Za-z0-9]+", re.sub(r"^\[.*?\] |\\(x..|u....|.)", " ", name))
+    # A few words narrow enough, and keep the search short.
+    return "[^]*".join(words if len(words) <= 4 else [words[0], *words[-3:]]) or "^"

@@ -1,0 +1,23 @@
+"""Vitest, through a reporter and a setup file."""
+
+from ratchet_tasks.runners.adapter import PluginAdapter
+from ratchet_tasks.runners.node import choice_of_files, prepare_node
+
+
+class Vitest(PluginAdapter):
+    """The adapter for Vitest."""
+
+    needs = "Vitest 1 or later"
+    lists_suite = stops_itself = False
+
+    def command(self) -> str:
+        start, selector = self.start, self.start.selector
+        prepare_node(
+            start,
+            "vitest-reporter.mjs",
+            "vitest-setup.mjs",
+            ask=selector.chooses_within_files,
+            partial=selector.is_partial,
+            **choice_of_files(start),
+        )
+        return start.command("vitest", ["--run", f"--reporter={start.side_dir}/vitest-reporter.mjs"])

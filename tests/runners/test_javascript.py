@@ -1,0 +1,151 @@
+import pytest
+from runners.starting import only
+
+from ratchet_tasks.runners.results import LOAD
+from ratchet_tasks.runners.selection import Selection
+
+pytestmark = pytest.mark.usefixtures("node_packages")
+HEADS = {
+    "vitest": "import {appendFileSync} from 'fs'\nimport {beforeAll, describe, expect, test} from 'vitest'\n",
+    "jest": "const {appendFileSync} = require('fs')\n",
+}
+NOTE = "const note = (word) => appendFileSync(process.env.OUT + '/ran', word + '\\n')\n"
+
+
+@pytest.fixture(params=HEADS)
+def runner(request, project):
+    project.write("package.json", {"scripts": {"test": f"{request.param} --bail=1"}})
+    return request.param
+
+
+def write(project, runner, file, text):
+    project.write(file, HEADS[runner] + NOTE + text)
+
+
+def test_every_way_that_a_test_can_end(project, runner):
+    project.write("broken.test.js", "throw new Error('no such module')")
+    write(
+        project,
+        runner,
+        "src/sum.test.js",
+        """
+        describe('sum', () => {
+          test('adds (1+2)?', () => { console.log('its output'); expect(2).toBe(3) })
+          test.skip('twin', () => {})
+          test('twin', () => {})
+          test.todo('later')
+          test.each([1, 2])('row %i\\n\\ud800', () => {})
+        })
+        const expectedToFail = test.fails ?? test.failing
+        expectedToFail('known', () => { throw new Error() })
+        describe('stock', () => {
+          beforeAll(() => { throw new Error('no database') })
+          test('counts', () => {})
+        })
+        """,
+    )
+    started = project.start(runner, run="npm test")
+    assert started.error is None
+    assert started.verdicts == {
+        LOAD: "fail",
+        "sum > adds (1+2)?": "fail",
+        "sum > twin": "skipped",
+        "sum > twin (2)": "pass",
+        "sum > later": "skipped",
+        "sum > row 1\\n\ufffd": "pass",
+        "sum > row 2\\n\ufffd": "pass",
+        "known": "skipped",
+        "stock > counts": "fail",
+    }
+    tests = started.tests
+    failure = tests["sum > adds (1+2)?"].message
+    assert "Object.is equality" in failure.splitlines()[0] and "its output" in failure
+    assert "src/sum.test.js:" in failure and str(project.box.temp) not in failure
+    assert "no database" in tests["stock > counts"].message
+    assert tests[LOAD].file == "broken.test.js" and "no such module" in tests[LOAD].message
+
+
+def test_only_the_selected_test_runs(project, runner):
+    write(project, runner, "a.test.js", "test('one [x]', () => note(1)); test('two', () => note(2))")
+    write(project, runner, "b.test.js", "note(3); test('one [x]', () => {})")
+    started = project.start(runner, only(cases=["unit/a.test.js#one [x]"]))
+    assert (started.ids, project.box.lines("ran"), started.error) == (["a.test.js#one [x]"], ["1"], None)
+
+
+def test_a_likely_failure_runs_first_and_stops_the_rest(project, runner):
+    write(project, runner, "a.test.js", "test('slow', () => new Promise(() => {}), 50000)" + " " * 500)
+    write(project, runner, "z.test.js", "test('fails', () => { throw new Error() })")
+    selection = Selection(first=["unit/z.test.js#fails"], fail_fast=True)
+    started = project.start(runner, selection, run=f"{runner} --maxWorkers=1")
+    assert (started.verdicts, started.results.stopped, started.error) == ({"fails": "fail"}, True, None)
+
+
+def test_an_endless_loop_fails_its_own_test(project, runner):
+    write(project, runner, "a.test.js", "test('ends', () => {}); test('loops', () => { for (;;); })")
+    started = project.start(runner, timeout_ms=6000)
+    assert started.verdicts == {"ends": "pass", "loops": "fail"} and "gave no result" in started.error
+
+
+def test_only_hides_no_test(project, runner):
+    write(
+        project, runner, "a.test.js", "test.only('one', () => {}); test('two', () => { throw new Error() })"
+    )
+    assert project.start(runner).verdicts == {"one": "pass", "two": "skipped"}
+
+
+def test_a_process_that_dies_is_not_green(project, runner):
+    write(project, runner, "a.test.js", "test('dies', () => { process.kill(process.pid, 'SIGKILL') })")
+    assert project.start(runner).error
+
+
+@pytest.fixture
+def features(project):
+    project.write("cucumber.json", {"default": {"failFast": True, "tags": "not @wip"}})
+    project.write(
+        "features/steps.js",
+        HEADS["jest"]
+        + NOTE
+        + """
+        const {Then} = require('@cucumber/cucumber')
+        Then('{int} is even', (n) => { note(n); if (n % 2) throw Error(n + ' is odd') })
+        """,
+    )
+    project.write(
+        "features/even.feature",
+        """
+        Feature: Even
+          Scenario Outline: rows
+            Then <n> is even
+            @holdout
+            Examples:
+              | n |
+              | 1 |
+              | 2 |
+          Scenario: unwritten
+            Then nobody wrote this
+          @wip
+          Scenario: left out
+            Then 5 is even
+        """,
+    )
+
+
+def test_cucumber_gives_each_row_its_own_result(project, features):
+    project.write("features/bad.feature", "Not Gherkin")
+    started = project.start("cucumber-js")
+    assert started.verdicts == {LOAD: "fail", "rows": "fail", "rows (2)": "pass", "unwritten": "fail"}
+    test = started.tests["rows"]
+    assert (started.error, test.file, test.line, test.tags) == (
+        None,
+        "features/even.feature",
+        7,
+        ["@holdout"],
+    )
+    assert test.message.startswith("Error: 1 is odd") and test.steps[0].text == "1 is even"
+
+
+@pytest.mark.parametrize("run", [None, "cucumber-js --parallel 2"])
+def test_cucumber_runs_only_the_selected_row(project, features, run):
+    started = project.start("cucumber-js", only(cases=["*#rows (2)"]), run=run)
+    assert (started.verdicts, project.box.lines("ran"), started.error) == ({"rows (2)": "pass"}, ["2"], None)
+    assert started.results.parallel == bool(run)
