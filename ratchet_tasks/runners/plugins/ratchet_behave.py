@@ -4,7 +4,6 @@ A formatter can't choose scenarios, and hears nothing of a file that doesn't par
 imports it, wraps the functions that load and run them.
 """
 
-# mypy: ignore-missing-imports, disable-error-code="import-untyped, import-not-found"
 from __future__ import annotations
 
 import os
