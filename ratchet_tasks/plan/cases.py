@@ -46,6 +46,8 @@ class Planned(NamedTuple):
             clause_count=len(self.rubric),
             scenario_hash=case.scenario_hash,
             binding_hash=self.binding_hash,
+            # Kept only when it has more lines than the two titles and the steps.
+            gherkin=case.gherkin if case.gherkin.count("\n") > len(case.steps) + 1 else None,
         )
 
 

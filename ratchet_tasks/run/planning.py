@@ -128,7 +128,14 @@ def resolve_policy(project: Project, options: Options) -> Policy:
     if options.baseline_ref and commit is None:
         raise Refusal(f"--baseline-ref: git knows no commit '{options.baseline_ref}'. Fetch it first.")
     flags = (options.require_complete, options.frozen, options.allow_known_failures)
-    return Policy(*flags, options.baseline_ref, commit, accept_changed_checks=options.accept_changed_checks)
+    return Policy(
+        *flags,
+        options.baseline_ref,
+        commit,
+        include_skipped=options.include_skipped,
+        gate_from_flags=bool(options.gate or options.only or options.judge or options.no_llm_judge),
+        accept_changed_checks=options.accept_changed_checks,
+    )
 
 
 def add_invariants(plan: RunPlan) -> None:

@@ -225,7 +225,7 @@ def _case_report(case: CaseRecord, outcome: Outcome, is_known: Callable[[str], b
         flaky=outcome.flaky,
         known=outcome.verdict == "fail" and not manual and is_known(case.id),
         reused_from=outcome.reused_from,
-        gherkin=case.gherkin or None,
+        gherkin=case.gherkin,
         command=outcome.command,
         exit_code=outcome.exit_code,
         seats=outcome.seats,

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-from msgspec import UNSET, UnsetType
-
 from ratchet_tasks.verdict.outcome import Outcome, unjudged
 from ratchet_tasks.verdict.scope import Scope
 from ratchet_tasks.verdict.shape import Shape
@@ -41,7 +39,7 @@ class CaseRecord(Shape, omit_defaults=False):
     scenario_hash: str | None = None
     binding_hash: str | None = None
     checks_hash: str | None = None
-    gherkin: str | UnsetType = UNSET
+    gherkin: str | None = None
 
 
 class Problem(Shape):

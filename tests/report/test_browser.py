@@ -134,6 +134,11 @@ def test_entries_show_commands_history_and_what_was_replaced(seen, shop):
     assert missing([r"\x1b[1m3\x1b[0m passed"], texts["the-tests-pass"]) == []
 
 
+def test_an_outline_is_shown_as_written(seen):
+    expected = ["Given a shop that is open", "| basket | total |", "| 9.00   | 8.10  |"]
+    assert missing(expected, seen["shop"]["texts"]["members-get-ten-percent-off"]) == []
+
+
 def test_a_skipped_case_is_not_called_unbound(seen):
     assert "no binding" not in seen["shop"]["texts"]["vouchers-are-taken"]
 
