@@ -18,6 +18,7 @@ def flags(report: Report) -> list[str]:
         "--require-complete": policy.require_complete,
         "--frozen": policy.frozen,
         "--allow-known-failures": policy.allow_known_failures,
+        "--accept-changed-checks": policy.accept_changed_checks,
     }
     words = [flag for flag, given in switches.items() if given]
     if policy.baseline_commit:

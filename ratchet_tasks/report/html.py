@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jinja2
 
-from ratchet_tasks.report import chart, evidence, rows, wording
+from ratchet_tasks.report import changes, chart, evidence, rows, wording
 from ratchet_tasks.report.again import rerun_command
 from ratchet_tasks.report.embedding import Embedder
 from ratchet_tasks.report.layout import shorten
@@ -46,7 +46,7 @@ def render(report: Report, project_root: Path, past: Iterable[Report]) -> str:
         embedded_image=embedder.image,
         rerun_command=partial(rerun_command, report=report),
     )
-    environment.globals.update(report=report, wording=wording, evidence=evidence)
+    environment.globals.update(report=report, wording=wording, evidence=evidence, changes=changes)
     return environment.get_template("report.html").render(
         parts=parts,
         filters=filters(parts),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ratchet_tasks.report import evidence, wording
+from ratchet_tasks.report import changes, evidence, wording
 from ratchet_tasks.report.layout import shorten
 from ratchet_tasks.report.sections import broken_invariants
 from ratchet_tasks.system.text import plain
@@ -33,7 +33,7 @@ def render(report: Report) -> str:
     tests = list(_tests(report))
     if report.status != "pass" and not any(test.result in ("failure", "error") for test in tests):
         tests.append(_Test("ratchet", "status", "error", wording.headline(report), wording.headline(report)))
-    share = TEXT_LIMIT // max(sum(bool(test.text) for test in tests), 1)
+    share = TEXT_LIMIT // max(sum(bool(test.text or test.remarks) for test in tests), 1)
     suites: dict[str, list[_Test]] = {}
     for test in tests:
         suites.setdefault(test.suite, []).append(test)
@@ -53,8 +53,14 @@ def _tests(report: Report) -> Iterator[_Test]:
     errors: dict[str, str] = {}
     for error in report.errors:
         errors[error.subject] = f"{errors.get(error.subject, '')}\n{error.message}".removeprefix("\n")
+    for change in report.changed_checks:
+        if change.subject in errors:
+            errors[change.subject] += f"\n{changes.short_diff(change)}"
+    yield from _expectations(report)
+    expected = set() if report.policy.accept_changed_checks else {e.id for e in report.changed_expectations}
     for case in report.cases:
-        yield _of_case(case, report, errors.pop(case.id, ""), case.id in regressed)
+        if case.id not in expected:
+            yield _of_case(case, report, errors.pop(case.id, ""), case.id in regressed)
     for invariant in broken_invariants(report):
         message = f"{evidence.invariant_state(invariant)} ({invariant.measure})"
         text = "\n".join(
@@ -66,6 +72,23 @@ def _tests(report: Report) -> Iterator[_Test]:
     for held in (invariant for invariant in report.invariants if invariant.status == "pass"):
         yield _Test("invariants", held.id, remarks="\n".join(map(evidence.to_do, evidence.survivors(held))))
     yield from (_Test("ratchet", subject, "error", message, message) for subject, message in errors.items())
+
+
+def _expectations(report: Report) -> Iterator[_Test]:
+    """One that is no failing case, such as an accepted one, is a passing test with the same text."""
+    failed = {case.id: case for case in report.cases if case.verdict == "fail"}
+    checks = changes.by_subject(report)
+    for expectation in report.changed_expectations:
+        likeliest = (change for subject in expectation.changes[:1] for change in checks.get(subject, ()))
+        diffs = [changes.short_diff(change, expectation.id) for change in likeliest]
+        if (case := failed.get(expectation.id)) and not report.policy.accept_changed_checks:
+            message = f"Changed expectation: {evidence.gist(case)}"
+            told = [changes.explanation(report), evidence.evidence(case), *diffs, *evidence.files(case)]
+            text = "\n".join([message, *told, evidence.again(case, report)])
+            yield _Test(*split_id(case.id), "failure", message, text, case)
+        else:
+            remarks = "\n".join([changes.explanation(report), expectation.evidence, *diffs])
+            yield _Test("changed expectations", expectation.id, remarks=remarks)
 
 
 def _of_case(case: CaseReport, report: Report, error: str, regressed: bool) -> _Test:
@@ -108,5 +131,5 @@ def _element(test: _Test, share: int) -> Element:
         SubElement(element, test.result, message=message).text = shorten(plain(test.text), share)
     if test.remarks:
         # Jenkins and GitLab attach any file that [[ATTACHMENT|path]] names here.
-        SubElement(element, "system-out").text = plain(test.remarks).replace("[[A", "[ [A")
+        SubElement(element, "system-out").text = shorten(plain(test.remarks), share).replace("[[A", "[ [A")
     return element

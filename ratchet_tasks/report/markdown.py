@@ -68,7 +68,7 @@ def _summary(report: Report) -> str:
     origins = {
         "Run": report.run_id,
         "commit": (report.commit or "")[:12],
-        "baseline": report.diff.baseline_run_id,
+        "baseline": wording.baseline(report),
     }
     rows = [f"| {name} | {_SIGNS[tone]} {words} |" for name, tone, words in wording.contributions(report)]
     paragraphs = [
@@ -95,8 +95,8 @@ def _sections(report: Report) -> list[_Section]:
 
 
 def _block(entry: Entry) -> _Block:
-    # The command is cut apart from the evidence, because half of it would be useless.
-    parts = [shorten(plain(text), BLOCK_LIMIT) for text in (entry.text, entry.again) if text]
+    # Each part is cut by itself, so that long evidence costs no diff and no command.
+    parts = [shorten(plain(text), BLOCK_LIMIT) for text in (entry.text, *entry.diffs, entry.again) if text]
     # No text can close an indented block, as it can a fence.
     code = indented("\n".join(parts), "    ")
     return _Block(f"#### {_code(entry.title)}\n\n{code}\n\n", len(entry.subjects))

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from ratchet_tasks.report import evidence, sections, wording
+from ratchet_tasks.report import changes, evidence, sections, wording
+from ratchet_tasks.verdict.base import ChangedExpectation
 from ratchet_tasks.verdict.report import CaseReport, Report
-from ratchet_tasks.verdict.run import Problem
+from ratchet_tasks.verdict.run import Change, Problem
 
 # The page's filters, the most pressing first. Cases are sorted by them too.
 TAGS = (
@@ -21,11 +22,12 @@ _RANKS = {tag: rank for rank, tag in enumerate(TAGS)}
 class Item(NamedTuple):
     """One row of the page. `kind` names its macro in items.html, and the script folds each `group`."""
 
-    kind: Literal["case", "invariant", "error", "setup", "line"]
+    kind: Literal["case", "invariant", "error", "expectation", "change", "setup", "line"]
     value: Any
     tags: tuple[str, ...] = ()
     group: str = ""
     error: str = ""
+    changes: tuple[Change, ...] = ()
 
 
 class Part(NamedTuple):
@@ -42,14 +44,22 @@ def outline(report: Report) -> list[Part]:
     regressions, failures = sections.failures(report)
     broken = sections.broken_invariants(report)
     # A case goes to the first of these that asks for it, which isn't the order of the page.
+    expectations = list(cases.expectations())
     regressed, failed = list(cases.alike(regressions)), list(cases.alike(failures))
     errors, rest = list(cases.errors()), cases.rest()
     parts = [
-        _part("Regressions", regressed, "fail"),
+        _part(
+            changes.title(report),
+            expectations,
+            "incomplete" if report.policy.accept_changed_checks else "fail",
+        ),
+        _part(sections.regressions_title(report, regressions), regressed, "fail"),
         _part("Broken invariants", (Item("invariant", invariant) for invariant in broken), "fail"),
         _part("Failures", failed, "fail"),
         _part("Errors", errors, "incomplete"),
-        _part("Retired", (Item("line", case_id) for case_id in report.diff.retired_cases)),
+        _part("Changed checks", (Item("change", change) for change in changes.others(report))),
+        _part("Removed or skipped", (Item("line", case_id) for case_id in report.removed_cases)),
+        _part("Retired", (Item("line", case_id) for case_id in wording.retired(report))),
         _part("Surviving mutants", (Item("line", line) for line in wording.tolerated_survivors(report))),
         _part("Warnings", (Item("line", warning) for warning in wording.warnings(report))),
         _part("Cases" if len(rest) == len(report.cases) else "Other cases", rest),
@@ -91,6 +101,19 @@ class _Cases:
             "fixed": set(diff.fixed_cases),
             "new": set(diff.new_cases),
         }
+
+    def expectations(self) -> Iterator[Item]:
+        """The first of each group brings the diffs, and the others are folded below it."""
+        for (first, *others), shown in changes.grouped(self._report):
+            yield self._expectation(first, "")._replace(changes=tuple(shown))
+            group = f"With the same changes: {', '.join(first.changes[:3])}"
+            yield from (self._expectation(other, group) for other in others)
+
+    def _expectation(self, expectation: ChangedExpectation, group: str) -> Item:
+        case = self._left.get(expectation.id)
+        if case and case.verdict == "fail":
+            return self._take(case, group)
+        return Item("expectation", expectation, group=group)
 
     def alike(self, failures: list[CaseReport]) -> Iterator[Item]:
         for first, *others in sections.alike(failures):

@@ -36,21 +36,34 @@ def _is_bare(item: Item) -> bool:
     return item.kind == "line" or (item.kind == "case" and not item.error and _says_nothing(item.value))
 
 
+def _diffs(item: Item) -> list[str]:
+    return [change.diff for change in item.changes]
+
+
+def _title_and_text(item: Item) -> tuple[str, str]:
+    if item.kind == "error":
+        return item.value.subject, item.error
+    if item.kind == "change":
+        return item.value.subject, item.value.diff
+    return item.value.id, "\n".join([item.value.evidence, *_diffs(item)])
+
+
 def _row(item: Item, report: Report, share: int) -> tuple[str, ...]:
     """Id, title, tags, group, duration, gist and text. A title that only repeats the id's end is empty."""
     tags = " ".join(item.tags)
     if item.kind == "line":
         return "", plain(item.value), tags, item.group, "", "", ""
-    if item.kind == "error":
-        text = shorten(plain(item.error), share)
-        return "", plain(item.value.subject), tags, item.group, "", evidence.first_line(text), text
+    if item.kind != "case":
+        title, told = _title_and_text(item)
+        text = shorten(plain(told), share)
+        return "", plain(title), tags, item.group, "", evidence.first_line(text), text
     case: CaseReport = item.value
     title = "" if case.named_in_id else plain(case.scenario)
     took = "" if case.duration_ms is None else duration(case.duration_ms)
     if _is_bare(item):
         return case.id, title, tags, item.group, took, "", plain(case.location)
-    told = [item.error if item.error != case.reason else "", evidence.evidence(case)]
-    lines = [shorten(plain("\n".join(filter(None, told))), share), *map(plain, evidence.files(case))]
+    parts = [item.error if item.error != case.reason else "", evidence.evidence(case), *_diffs(item)]
+    lines = [shorten(plain("\n".join(filter(None, parts))), share), *map(plain, evidence.files(case))]
     lines += [evidence.again(case, report)] if item.error or case.verdict == "fail" else []
     gist = shorten(evidence.summary(case, item.error), share)
     return case.id, title, tags, item.group, took, gist, "\n".join(lines)

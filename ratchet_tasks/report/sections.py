@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ratchet_tasks.report import evidence
+from ratchet_tasks.report import changes, evidence
+from ratchet_tasks.report.layout import clip, hanging
 from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.report import CaseReport, Report
-from ratchet_tasks.verdict.run import InvariantOutcome
+from ratchet_tasks.verdict.run import Change, InvariantOutcome
 
 # Up to this many failures are each told in full, however alike they are.
 FEW = 20
@@ -22,12 +23,13 @@ class Entry(NamedTuple):
     subjects: list[str]
     files: list[str] = []
     again: str | None = None
+    diffs: list[str] = []
 
 
 class Section(NamedTuple):
     """Entries of one kind. They are made on demand, since a report shows few of what may be thousands."""
 
-    kind: Literal["invariant", "regression", "failure", "known", "error"]
+    kind: Literal["expectation", "invariant", "regression", "failure", "known", "error", "change"]
     title: str
     subjects: list[str]
     entries: Iterator[Entry]
@@ -40,23 +42,33 @@ def sections(report: Report, lines: int) -> list[Section]:
         return [case.id for case in cases], (_failure(group, report, lines) for group in alike(cases))
 
     broken, (regressions, others) = broken_invariants(report), failures(report)
+    expected = [expectation.id for expectation in report.changed_expectations]
+    # A changed file is only listed: its diff is in the pull request, and most of them are harmless.
+    edits = [change for change in changes.others(report) if change.kind != "file"]
     found = [
+        Section("expectation", changes.title(report), expected, _expectations(report, lines)),
         Section(
             "invariant", "Broken invariants", [i.id for i in broken], (_invariant(i, lines) for i in broken)
         ),
-        Section("regression", "Regressions", *of_cases(regressions)),
+        Section("regression", regressions_title(report, regressions), *of_cases(regressions)),
         Section("failure", "Failures", *of_cases(others)),
         Section("known", "Known failures", *of_cases([case for case in report.cases if case.known])),
         Section("error", "Errors", [error.subject for error in report.errors], _errors(report, lines)),
+        Section("change", "Changed checks", [edit.subject for edit in edits], map(_change, edits)),
     ]
     return [section for section in found if section.subjects]
 
 
 def failures(report: Report) -> tuple[list[CaseReport], list[CaseReport]]:
-    """The regressions, and the other failures that aren't known ones."""
-    regressed = set(report.regressions)
-    failed = [case for case in report.cases if case.verdict == "fail" and not case.known]
+    """The regressions and the other failures, without known failures and changed expectations."""
+    regressed, expected = set(report.regressions), {e.id for e in report.changed_expectations}
+    failed = [c for c in report.cases if c.verdict == "fail" and not c.known and c.id not in expected]
     return [c for c in failed if c.id in regressed], [c for c in failed if c.id not in regressed]
+
+
+def regressions_title(report: Report, listed: list[CaseReport]) -> str:
+    """A changed expectation is a regression too, and stands in its own section."""
+    return "Regressions" if len(listed) == len(report.regressions) else "Other regressions"
 
 
 def broken_invariants(report: Report) -> list[InvariantOutcome]:
@@ -85,6 +97,35 @@ def errors_by_message(report: Report) -> dict[str, list[str]]:
     for error in report.errors:
         grouped.setdefault(error.message, []).append(error.subject)
     return grouped
+
+
+def _expectations(report: Report, lines: int) -> Iterator[Entry]:
+    cases = {case.id: case for case in report.cases if case.verdict == "fail"}
+    for members, shown in changes.grouped(report):
+        first, ids = members[0], [member.id for member in members]
+        case = cases.get(first.id)
+        told = [
+            changes.explanation(report),
+            evidence.evidence(case, lines) if case else clip(first.evidence, lines),
+        ]
+        if len(members) > 1:
+            also = [
+                f"{member.id}: {evidence.first_line(member.evidence)}" for member in members[1 : FEW // 2]
+            ]
+            also += [f"and {len(members) - FEW // 2:,} more"] * (len(members) > FEW // 2)
+            told.append(hanging("\n".join(["Also:", *also]), 2))
+        told += [f"Changed: {some(first.changes)}"] if first.changes else []
+        files, again = (
+            [f"Log: {path}" for path in first.logs.values()],
+            evidence.again(case, report) if case else None,
+        )
+        yield Entry(
+            first.id, "\n".join(told), ids, files, again, [changes.short_diff(c, first.id) for c in shown]
+        )
+
+
+def _change(change: Change) -> Entry:
+    return Entry(f"{change.kind} {change.subject}", "", [change.subject], diffs=[changes.short_diff(change)])
 
 
 def _invariant(invariant: InvariantOutcome, lines: int) -> Entry:

@@ -14,6 +14,8 @@ from ratchet_tasks.verdict.run import UNSTORED
 
 _STYLES = {"bold": "1", "dim": "2", "fail": "1;31", "pass": "1;32", "incomplete": "1;33"}
 _LABELS = {
+    "expectation": ("fail", "CHANGED EXPECTATION"),
+    "change": ("bold", "CHANGED"),
     "invariant": ("fail", "INVARIANT"),
     "regression": ("fail", "FAIL"),
     "failure": ("fail", "FAIL"),
@@ -43,24 +45,26 @@ def _explained(report: Report) -> Iterator[list[Line]]:
     causes = sum(1 for _ in alike([case for case in report.cases if case.verdict == "fail"]))
     for section in sections(report, ALL_LINES if causes <= _FEW_FAILURES else _FEWER_LINES):
         if section.kind == "regression":
-            title = count(len(section.subjects), "REGRESSION").upper()
+            title = count(len(section.subjects), section.title.removesuffix("s")).upper()
             yield [
-                ("fail", f"{title} against baseline {report.diff.baseline_run_id}"),
+                ("fail", f"{title} against baseline {wording.baseline(report)}"),
                 *_listed(section.subjects),
             ]
         left_out = Counter(section.subjects)
+        accepted = section.kind == "expectation" and report.policy.accept_changed_checks
+        label = ("bold", "ACCEPTED EXPECTATION") if accepted else _LABELS[section.kind]
         for position, entry in enumerate(section.entries):
             if position >= _ALWAYS_SHOWN and room <= 0:
                 yield list(_left_out(section, left_out))
                 break
-            yield (block := list(_entry(entry, *_LABELS[section.kind])))
+            yield (block := list(_entry(entry, *label)))
             room -= sum(text.count("\n") + 1 for _, text in block) + 1
             left_out.subtract(entry.subjects)
 
 
 def _entry(entry: Entry, style: str, label: str) -> Iterator[Line]:
     yield style, f"{label} {entry.title}"
-    yield "", indented(entry.text)
+    yield from (("", indented(text)) for text in [entry.text, *entry.diffs] if text)
     yield from (("dim", f"  {line}") for line in [*entry.files, entry.again] if line)
 
 

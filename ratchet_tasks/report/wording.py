@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
+from ratchet_tasks.report import changes
 from ratchet_tasks.report.evidence import marked, replacement, survivors, to_do
 from ratchet_tasks.system.text import count, duration
 from ratchet_tasks.verdict.outcome import Usage
@@ -20,6 +21,14 @@ class Standing(NamedTuple):
 
 def headline(report: Report) -> str:
     return report.status.upper() + (f", {count(len(report.errors), 'error')}" if report.errors else "")
+
+
+def baseline(report: Report) -> str | None:
+    """The baseline's run id, or the ref that stood in for a baseline."""
+    name, policy = report.diff.baseline_run_id, report.policy
+    if name is None or name != policy.baseline_commit:
+        return name
+    return name[:12] if name.startswith(policy.baseline_ref or "") else f"{policy.baseline_ref} ({name[:12]})"
 
 
 def invariant_tally(report: Report) -> str | None:
@@ -119,7 +128,9 @@ def lists(report: Report) -> dict[str, list[str]]:
     explained = {error.subject for error in report.errors}
     titled = {
         "Changed since the baseline": diff.changed_cases,
-        "Retired": diff.retired_cases,
+        "Changed check files": [change.subject for change in changes.others(report) if change.kind == "file"],
+        "Removed or skipped": report.removed_cases,
+        "Retired": retired(report),
         "Recorded by hand": [_recorded(case) for case in cases if case.manual],
         "Surviving mutants": tolerated_survivors(report),
         "Fixed": diff.fixed_cases,
@@ -129,6 +140,12 @@ def lists(report: Report) -> dict[str, list[str]]:
         ],
     }
     return {title: entries for title, entries in titled.items() if entries}
+
+
+def retired(report: Report) -> list[str]:
+    """Without those that are listed as removed."""
+    removed = set(report.removed_cases)
+    return [case_id for case_id in report.diff.retired_cases if case_id not in removed]
 
 
 def tolerated_survivors(report: Report) -> list[str]:

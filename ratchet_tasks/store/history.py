@@ -59,6 +59,9 @@ def add_history(report: Report, project: Project) -> None:
     """Gives each case that failed or has an error its verdicts in the earlier runs."""
     erring = {error.subject for error in report.errors}
     cases = {case.id: case for case in report.cases if case.verdict == "fail" or case.id in erring}
+    for expectation in report.changed_expectations:
+        # A stored verdict is that of the branch's own check, and this failure is of the base's.
+        cases.pop(expectation.id, None)
     if not cases:
         return
     stamp = report.stamp

@@ -50,7 +50,7 @@ class RowEntry {
   build() {
     const [id, title, , , took, gist, text] = this.row;
     if (!text) return make("p", "item line", title);
-    const verdict = this.tags.find((tag) => VERDICTS.includes(tag)) ?? "error";
+    const verdict = this.tags.find((tag) => VERDICTS.includes(tag)) ?? (this.tags.includes("error") ? "error" : "changed");
     const cut = id.indexOf("#");
     const [name, code] = title ? [title, id] : [id.slice(cut + 1), id.slice(0, cut)];
     const summary = make(
