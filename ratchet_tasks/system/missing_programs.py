@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from ratchet_tasks.system.output import Output
 
+# The shell function that is given the status and the program of each `! command`.
+NEGATED = "_ratchet_negated"
 _NOT_FOUND = 127
 _STDERR_BYTES = 16_384
 # In any language: `sh: 3: tool: not found`, `bash: line 3: tool: …` or `env: 'tool': No such file`.
@@ -35,22 +37,27 @@ class MissingPrograms(NamedTuple):
     record: str | None
 
     def recorder(self) -> str:
-        """Shell code that has bash 4 and later write the record."""
+        """Shell code that writes the record: a line for each program, and one with `!` for a negated 127."""
+        record = shlex.quote(self.record or os.devnull)
         return (
-            # A sourced file, such as a version manager's, may try programs and have its own fallbacks.
-            'command_not_found_handle() { [ -f "${BASH_SOURCE[1]-}" ] ||'
-            f' echo "$1" >> {shlex.quote(self.record or os.devnull)};'
-            f' echo "$0: line ${{BASH_LINENO[0]}}: $1: command not found" >&2; return {_NOT_FOUND}; }}'
+            # bash 4 and later call this. A sourced file may try programs, and have fallbacks of its own.
+            f'command_not_found_handle() {{ [ -f "${{BASH_SOURCE[1]-}}" ] || echo "$1" >> {record};'
+            f' echo "$0: line ${{BASH_LINENO[0]}}: $1: command not found" >&2; return {_NOT_FOUND}; }};'
+            f' {NEGATED}() {{ [ $1 != {_NOT_FOUND} ] || echo "!$2" >> {record}; return $1; }}'
         )
 
     def names(self, status: int, stderr: Output) -> tuple[str, ...]:
         """Those that the command had no fallback for."""
-        names = []
+        lines = []
         if self.record and os.path.exists(self.record):
             with open(self.record, errors="replace") as record:
-                names = record.read().splitlines()
+                lines = record.read().splitlines()
+        names = [line for line in lines if not line.startswith("!")]
+        negated = [line[1:] for line in lines if line.startswith("!")]
         if stderr.size and (self.record or status):
-            names += self._complained_of(status, stderr.masked_end(_STDERR_BYTES).decode(errors="replace"))
+            text = stderr.masked_end(_STDERR_BYTES).decode(errors="replace")
+            names += self._complained_of(_NOT_FOUND if negated else status, text)
+        names = names or [name for name in negated if self._is_absent(name)]
         needed = (name for name in dict.fromkeys(names) if name and not self._is_provided_for(name))
         return tuple(name.replace(f"{self.cwd}/", "./") for name in needed)
 

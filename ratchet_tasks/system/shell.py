@@ -6,15 +6,18 @@ status of the command before them. A command that reads `$?` gets neither. It al
 
 import os
 import re
+import shlex
 from functools import lru_cache
 from typing import TYPE_CHECKING
+
+from ratchet_tasks.system.missing_programs import NEGATED
 
 if TYPE_CHECKING:
     from ratchet_tasks.system.shell_syntax import Script
 
 _PRELUDE = "RATCHET_PRELUDE"
 _RELAYS = ("tee", "tail", "cat")
-_MAY_BE_AFFECTED = rf"\n|\|.*(?:{'|'.join(_RELAYS)})"
+_MAY_BE_AFFECTED = rf"\n|!\s|\|.*(?:{'|'.join(_RELAYS)})"
 # Takes the statuses of a pipe's commands, and returns the first failure. 141 is SIGPIPE, which is none.
 _FIRST_FAILURE = (
     "_ratchet_status() { while [ $# != 0 ]; do case $1 in 0|141) shift;; *) return $1;; esac; done; }"
@@ -32,7 +35,10 @@ def prepare(command: str, first: str) -> tuple[str, dict[str, str]]:
     That code travels in a variable, so that bash's messages show the command's own text and line numbers.
     """
     script, options = _strict(command)
-    return f'eval "${_PRELUDE}"; {script}', {_PRELUDE: "; ".join([f"unset {_PRELUDE}", first, *options])}
+    # After a `;`, bash would fork for the `b` of `a && b`, where it otherwise becomes that program.
+    joint = ";" if re.search(r"\n|^\s*#|(?<![&>])&(?![&>])", command.rstrip()) else " &&"
+    prelude = "; ".join([f"unset {_PRELUDE}", first, *options])
+    return f'eval "${_PRELUDE}"{joint} {script}', {_PRELUDE: prelude}
 
 
 def lost_negation(command: str) -> str | None:
@@ -59,7 +65,11 @@ def _strict(command: str) -> tuple[str, tuple[str, ...]]:
         if deciding < len(pipeline.programs) - 1 and pipeline.followed_by != "&":
             status = f'; _ratchet_status $? "${{PIPESTATUS[@]:{deciding}}}"; }}'
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
-    for at, text in sorted(insertions, reverse=True):
+        if pipeline.is_negated:
+            status = f"; {NEGATED} $? {shlex.quote(pipeline.programs[deciding])}; }}"
+            insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
+    insertions.sort(key=lambda insertion: insertion[0])
+    for at, text in reversed(insertions):
         command = command[:at] + text + command[at:]
     return command, (_FIRST_FAILURE, "set -e") if script.has_several_lines else (_FIRST_FAILURE,)
 

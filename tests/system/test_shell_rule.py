@@ -32,6 +32,8 @@ def run(tmp_path):
         "true\nglazer2\ntrue",
         "glazer2; test $? -ne 0",
         "sh -c glazer2",
+        "! sh -c glazer2",
+        "! echo a | xargs glazer2 | tee log",
         "env glazer2",
         "printf 'all:\\n\\tglazer2 x\\n' > Makefile; make",
         "echo 'note: cache: cold' >&2; sh -c glazer2",
@@ -83,7 +85,15 @@ def test_a_scripts_complaint_is_read_in_any_language(run, complaint):
 
 
 def test_a_shell_without_the_hook_of_bash_4(run):
-    assert run("unset -f command_not_found_handle; ! glazer").missing_program == "glazer"
+    for command in ("glazer | wc -l", "! glazer 2> /dev/null"):
+        assert run(f"unset -f command_not_found_handle; {command}").missing_program == "glazer"
+
+
+@pytest.mark.parametrize("before", ["", "cd . && ", "true; ", "true\n"])
+def test_the_rule_starts_no_process_that_plain_bash_would_not(run, before):
+    command = f"{before}sh -c 'echo $PPID'"
+    plain = subprocess.run(["bash", "-c", command], capture_output=True, text=True).stdout
+    assert (int(run(command).stdout.text()) == os.getpid()) == (int(plain) == os.getpid())
 
 
 def test_the_command_sees_nothing_of_the_rule(run):
@@ -129,6 +139,8 @@ def test_a_failed_step_shows(run, command, status):
     "command",
     [
         "false; true",
+        "# nothing; yet",
+        "true & wait; ! false && ! (( 0 )) && ! [[ a = b ]] && ! grep b <<END\na\nEND",
         "# a note\nfalse; true\n",
         "false; echo 'a\nb' \\\n c &&\n true",
         'false\ntest "$?" = 1',
