@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from ratchet_tasks.invariants.context import Context, Evaluation
-from ratchet_tasks.invariants.differences import head, unified
 from ratchet_tasks.judges.invisible import reveal
 from ratchet_tasks.suite.manifest import GOLDEN_LIMIT, Snapshot, comparable
+from ratchet_tasks.system.diffs import head, unified
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.process import Finished
 

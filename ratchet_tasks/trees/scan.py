@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import is_within
 from ratchet_tasks.trees.tree import Node, Stamp, Tree, parent_of, stamp_of
+from ratchet_tasks.trees.view import View
 
 Treatment = Literal["link", "content"]
 
@@ -44,6 +45,7 @@ def scan(
     skip: Callable[[bytes], bool] | None = None,
     alias: bytes | None = None,
     serving: bool = False,
+    view: View | None = None,
 ) -> Tree:
     """`leaving` says how to copy a link that leads out. A link into `alias` is read as one into `folder`.
 
@@ -52,29 +54,32 @@ def scan(
     folder = os.path.realpath(folder)
     mounts = (_Mount(folder, b""), *([_Mount(os.path.realpath(alias), b"")] if alias else []))
     listing = None if only is None else _listing(only)
+    names_in = view.names if view else os.listdir
     nodes: list[Node] = []
     stamps: dict[bytes, Stamp] = {}
     pending: list[tuple[bytes, bytes, tuple[_Mount, ...]]] = [(b"", folder, mounts)]
     while pending:
         path, real, mounts = pending.pop()
         try:
-            info = os.lstat(real)
+            info = os.lstat(origin := view.locate(real) if view else real)
         except FileNotFoundError:
             if not path:
                 raise
             continue
         mode = info.st_mode
         if stat.S_ISREG(mode):
-            stamps[real] = stamp_of(info)
-            nodes.append(Node(path, mode, info.st_mtime_ns, info.st_size, origin=real))
+            stamps[origin] = stamp_of(info)
+            nodes.append(Node(path, mode, info.st_mtime_ns, info.st_size, origin=origin))
         elif stat.S_ISDIR(mode):
             nodes.append(Node(path, mode, info.st_mtime_ns))
             prefix = path + b"/" if path else b""
-            for name in listing[path] if listing and path in listing else os.listdir(real):
+            for name in listing[path] if listing and path in listing else names_in(real):
                 if not (skip and skip(prefix + name)):
                     pending.append((prefix + name, b"%b/%b" % (real, name), mounts))
         elif stat.S_ISLNK(mode):
-            found = _link(Node(path, mode, info.st_mtime_ns), real, mounts, leaving)
+            found = _link(
+                Node(path, mode, info.st_mtime_ns, target=os.readlink(origin)), real, mounts, leaving
+            )
             if isinstance(found, Node):
                 nodes.append(found)
             else:
@@ -104,12 +109,12 @@ def _link(
     def link(target: bytes, *, rooted: bool = False) -> Node:
         return Node(node.path, node.mode, node.mtime, target=target, rooted=rooted)
 
-    target = os.readlink(real)
+    target = node.target
     from_mount = os.path.normpath(os.path.join(parent_of(real)[len(mounts[0].folder) + 1 :], target))
     if not target.startswith(b"/") and from_mount.split(b"/")[0] != b"..":
         return link(target)
     spelled = os.path.normpath(os.path.join(parent_of(real), target))
-    resolved = os.path.realpath(real)
+    resolved = os.path.realpath(os.path.join(parent_of(real), target))
     for place in (spelled, resolved):
         for mount in mounts:
             if is_within(place, mount.folder):

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 
 class View:
@@ -33,21 +33,21 @@ class View:
         on_disk = os.listdir(folder) if self.locate(folder) == folder else ()
         return {*on_disk, *self._names.get(folder, ())}
 
-    def walk(self, path: bytes, above: tuple[bytes, ...] = ()) -> Iterator[tuple[bytes, bytes]]:
-        """Each file at or below the path, links followed: the rest of its path, and where to read it."""
+    def walk(
+        self, path: bytes, unfollowed: Container[bytes] = (), above: tuple[bytes, ...] = ()
+    ) -> Iterator[tuple[bytes, bytes]]:
+        """Each file at or below the path, links followed: the rest of its path, and its real path."""
         located = self.locate(path)
         if path in above:
             return
-        if os.path.islink(located):
-            folder, name = os.path.split(
-                os.path.join(os.path.dirname(path), os.readlink(located)).rstrip(b"/")
-            )
-            yield from self.walk(
-                os.path.normpath(os.path.join(os.path.realpath(folder), name)), (*above, path)
-            )
+        if os.path.islink(located) and path not in unfollowed:
+            target = os.path.join(os.path.dirname(path), os.readlink(located))
+            folder, name = os.path.split(target.rstrip(b"/"))
+            target = os.path.normpath(os.path.join(os.path.realpath(folder), name))
+            yield from self.walk(target, unfollowed, (*above, path))
+        elif os.path.islink(located) or os.path.isfile(located):
+            yield b"", path
         elif os.path.isdir(located):
             for name in sorted(self.names(path)):
-                for rest, file in self.walk(b"%b/%b" % (path, name), (*above, path)):
+                for rest, file in self.walk(b"%b/%b" % (path, name), unfollowed, (*above, path)):
                     yield b"/%b%b" % (name, rest), file
-        elif os.path.isfile(located):
-            yield b"", located

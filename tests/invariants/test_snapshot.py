@@ -3,7 +3,7 @@ import subprocess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ratchet_tasks.invariants.differences import unified
+from ratchet_tasks.system.diffs import unified
 
 
 def snapshot(run, golden="golden.txt", **keys):

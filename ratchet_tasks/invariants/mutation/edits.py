@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from ratchet_tasks.invariants.differences import unified
+from ratchet_tasks.system.diffs import unified
 from ratchet_tasks.system.text import plain
 
 _SHOWN = 120
