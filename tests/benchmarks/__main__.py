@@ -7,13 +7,14 @@ from pathlib import Path
 import against_pytest
 import load
 import models
+import mutation
 import reports
 import scale
 import web
 import workloads
 from rig import Project, row
 
-MODULES = (against_pytest, workloads, models, web, scale, reports, load)
+MODULES = (against_pytest, workloads, models, mutation, web, scale, reports, load)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
