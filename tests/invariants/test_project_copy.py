@@ -47,6 +47,13 @@ def test_the_live_path_in_a_command_a_variable_or_a_script_becomes_the_copys(box
     assert (box.root / "app.txt").read_text() == "right\n"
 
 
+def test_a_file_that_names_the_live_path_is_mutated_like_any_other(box, mutate):
+    box.write("app.txt", f"right\n{box.root}\n")
+    outcome = mutate("sed -i.bak 1s/right/wrong/ app.txt", 'grep -x "$PWD" app.txt', budget=1, threshold=1)
+    assert outcome["measure"] == "mutation: 0 of 1 killed (threshold 1)"
+    assert (outcome["artifacts"][0]["before"], outcome["artifacts"][0]["after"]) == ("right", "wrong")
+
+
 def test_a_git_hooks_variables_do_not_tie_the_copy_to_the_repository(box, mutate):
     box.commit()
     box.env |= {"GIT_DIR": str(box.root / ".git"), "GIT_WORK_TREE": str(box.root)}

@@ -187,8 +187,11 @@ def _new_files(copy: WorkingCopy, folder: Node) -> Iterator[str]:
 
 
 def _content(copy: WorkingCopy, path: str) -> bytes | None:
+    """As the project would have it: the copy has its own path where a file names the project's."""
     file = Path(copy.folder, path)
-    return file.read_bytes() if file.is_file() and file.stat().st_size <= SOURCE_LIMIT else None
+    if not file.is_file() or file.stat().st_size > SOURCE_LIMIT:
+        return None
+    return file.read_bytes().replace(os.fsencode(copy.folder), copy.tree.root)
 
 
 def _is_text(content: bytes | None) -> bool:

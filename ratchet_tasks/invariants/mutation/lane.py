@@ -68,13 +68,19 @@ class Lane:
         return Attempt(step, done, round((time.monotonic() - started) * 1000))
 
     def _apply(self, edit: Edit) -> None:
-        file = Path(self._workspace.folder, edit.path)
+        workspace, node = self._workspace, self._tree.get(os.fsencode(edit.path))
+        file = Path(workspace.folder, edit.path)
         original = file.stat() if edit.before is not None else None
         remove(file)
         if edit.after is None:
             return
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(edit.after)
+        content = edit.after
+        if node is None or node.root_at:
+            content = os.fsencode(
+                project_copy.relocate(os.fsdecode(content), workspace.host, workspace.folder)
+            )
+        file.write_bytes(content)
         file.chmod(original.st_mode if original else 0o644)
         # Python reuses bytecode while the source has the same size and the same time in whole seconds.
         taken = self._last_written.get(edit.path, int(original.st_mtime) if original else 0)

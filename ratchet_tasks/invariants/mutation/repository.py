@@ -1,7 +1,6 @@
 """A git repository for the copies, which shares nothing with the user's."""
 
 import os
-import shutil
 from pathlib import Path
 
 from ratchet_tasks.system import git
@@ -17,24 +16,26 @@ def private_repository(project: Path, workspace: Workspace) -> Tree | None:
     It lasts as long as the workspace's folder, which must be empty. The objects are copied there once, and
     not borrowed, because git sets the time of each borrowed object that it would otherwise write.
     """
-    repository = git.repository_of(project)
-    if not (repository / ".git").exists():
+    try:
+        # In a monorepo these paths lead from the project's root, which is the root of each copy.
+        index = git.ask(project, "ls-files", "--stage", "-z")
+    except git.GitError:
+        index = None
+    if index is None:
         return None
-    top = Path(workspace.folder, "top")
+    repository, top = git.repository_of(project), Path(workspace.folder, "top")
+    top.mkdir()
     own = top / ".git"
-    clone = ["git", "clone", "--quiet", "--mirror", "--no-hardlinks", "--dissociate", "--template="]
-    if not (shutil.which("git") and workspace.run([*clone, "--origin=origin", str(repository), str(own)]).ok):
-        return None
-    # In a monorepo these paths lead from the project's root, which is the root of each copy.
-    index = git.ask(project, "ls-files", "--stage", "-z") or b""
-    for arguments, stdin in (
+    clone = ["clone", "--quiet", "--mirror", "--no-hardlinks", "--dissociate", "--template="]
+    steps = (
+        (["-c", "clone.defaultRemoteName=origin", *clone, str(repository), str(own)], None),
         # The remote is the user's repository, and a push would write to it.
-        (["config", "--remove-section", "remote.origin"], None),
-        (["config", "core.bare", "false"], None),
-        (["update-index", "-z", "--index-info"], index),
-    ):
-        if not workspace.run(["git", f"--git-dir={own}", *arguments], folder=str(top), stdin=stdin).ok:
-            return None
+        ([f"--git-dir={own}", "config", "--remove-section", "remote.origin"], None),
+        ([f"--git-dir={own}", "config", "core.bare", "false"], None),
+        ([f"--git-dir={own}", "update-index", "-z", "--index-info"], index),
+    )
+    if not all(workspace.run(["git", *step], folder=str(top), stdin=stdin).ok for step, stdin in steps):
+        return None
     objects = (own / "objects").rename(Path(workspace.folder, "objects"))
     (own / "objects/info").mkdir(parents=True)
     (own / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")

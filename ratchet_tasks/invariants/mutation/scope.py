@@ -37,9 +37,9 @@ class Scope:
         self.files = dict.fromkeys(path for path in chosen if changed is None or changed.get(path))
 
     def read(self, tree: Tree, path: str) -> bytes | None:
-        """None for a link, for a large or binary file, and for one that holds the project's own path."""
+        """None for a link, and for a large or binary file."""
         node = tree.get(os.fsencode(path))
-        if node is None or not node.is_file or node.root_at or node.size > SOURCE_LIMIT:
+        if node is None or not node.is_file or node.size > SOURCE_LIMIT:
             return None
         content = tree.read(node)
         return None if b"\0" in content else content
