@@ -110,7 +110,7 @@ class Sandbox:
             "HOME": str(self.home),
             "TMPDIR": str(self.temp),
             "OUT": str(self.out),
-            "OLLAMA_HOST": "stand-in://none",
+            **dict.fromkeys(("OLLAMA_HOST", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"), "stand-in://none"),
         }
 
     def write(self, path, content):

@@ -1,1 +1,1 @@
-"""Calling a coding agent's command line."""
+"""Asking models: through a coding agent's command line, or over HTTP."""

@@ -10,35 +10,49 @@ from ratchet_tasks.verdict.outcome import Usage
 
 
 class Call(NamedTuple):
-    """`side_dir` is a folder for side files. Only an agent that `edits` gets the tools for it."""
+    """One start of an agent. Only one that `edits` gets the tools for it. `schema` describes its answer."""
 
     folder: str
     side_dir: str
+    env: Mapping[str, str]
     model: str | None
     edits: bool
+    schema: Mapping[str, object] | None
 
 
 class Printed(NamedTuple):
+    """An agent's exit status and output."""
+
     code: int
     stdout: str
     stderr: str
 
 
 class Reply(NamedTuple):
+    """What a model answered, with the usage and the model's name where those were reported."""
+
     text: str
     usage: Usage | None = None
     model: str | None = None
 
 
 class NoReply(Exception):
-    def __init__(self, cause: str, *, final: bool = False) -> None:
-        """`final` says that asking again can't help."""
+    """A call that gave no answer. If `final`, asking again can't help.
+
+    `wait` is the pause that the provider asked for, in seconds.
+    """
+
+    def __init__(self, cause: str, *, final: bool = False, wait: float | None = None) -> None:
         super().__init__(cause)
-        self.final = final
+        self.final, self.wait = final, wait
 
 
 class Adapter(NamedTuple):
-    """`settings` are the names that the tool would load from the fixture, having no flag against it."""
+    """How to call one agent.
+
+    `settings` are the names that it would load from the fixture, having no flag against that.
+    `quote` keeps it from acting on the prompt's text before the model reads it.
+    """
 
     programs: tuple[str, ...]
     install: str
@@ -46,6 +60,7 @@ class Adapter(NamedTuple):
     read: Callable[[Call, Printed], Reply]
     settings: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
+    quote: Callable[[Call, str], str] = lambda _, prompt: prompt
 
 
 def _model(flag: str, call: Call) -> list[str]:
@@ -76,12 +91,15 @@ def _claude_arguments(call: Call) -> list[str]:
         *("-p", "--output-format", "json", *_model("--model", call), "--permission-mode", "dontAsk"),
         *("--tools", tools, "--allowedTools", tools),
         *("--setting-sources=", "--strict-mcp-config", "--no-session-persistence"),
+        *(("--json-schema", json.dumps(call.schema)) if call.schema else ()),
     ]
 
 
 def _claude_read(call: Call, printed: Printed) -> Reply:
     result = _object(printed.stdout)
     text, status = result.get("result"), result.get("api_error_status")
+    if not result.get("is_error") and isinstance(structured := result.get("structured_output"), dict):
+        text = json.dumps(structured, ensure_ascii=False)
     if printed.code or result.get("is_error") or status or not isinstance(text, str):
         errors = result.get("errors")
         cause = text or ("; ".join(map(str, errors)) if isinstance(errors, list) else "")
@@ -95,9 +113,15 @@ def _claude_read(call: Call, printed: Printed) -> Reply:
 def _codex_arguments(call: Call) -> list[str]:
     # Left unsaid, Codex trusts a writable folder, and notes that in the user's own config.
     distrust = f'projects={{{json.dumps(call.folder, ensure_ascii=False)}={{trust_level="untrusted"}}}}'
+    schema = Path(call.side_dir, "schema.json")
+    if call.schema:
+        schema.write_text(json.dumps(call.schema))
     return [
         *("exec", "--skip-git-repo-check", "--ephemeral", "--sandbox", "workspace-write"),
         *_model("-m", call),
+        *(("--output-schema", str(schema)) if call.schema else ()),
+        # Without this, a server that the agent starts can't be reached even on loopback.
+        *("-c", "sandbox_workspace_write.network_access=true"),
         *("-c", distrust, "-c", "project_doc_max_bytes=0", "-o", f"{call.side_dir}/answer", "--json", "-"),
     ]
 
@@ -117,11 +141,33 @@ def _codex_read(call: Call, printed: Printed) -> Reply:
 def _gemini_arguments(call: Call) -> list[str]:
     tools = ["run_shell_command", *(["write_file", "replace"] if call.edits else [])]
     policy = Path(call.side_dir, "policy.toml")
+    # The lowest priority, so that the user's own rules win.
     policy.write_text(
         f'[[rule]]\ntoolName = {json.dumps(tools)}\ndecision = "allow"\n'
-        "priority = 100\nallowRedirection = true\n"
+        "priority = 0\nallowRedirection = true\n"
     )
-    return ["--skip-trust", "--output-format", "json", *_model("-m", call), "--policy", str(policy)]
+    flags = [word for path in (*_gemini_policies(call.env), str(policy)) for word in ("--policy", path)]
+    return ["--output-format", "json", *_model("-m", call), *flags]
+
+
+def _gemini_policies(env: Mapping[str, str]) -> list[str]:
+    """The user's own, which any `--policy` would otherwise replace."""
+    home = Path(env.get("GEMINI_CLI_HOME") or env.get("HOME") or Path.home(), ".gemini")
+    with suppress(OSError, ValueError):
+        paths = _mapping(json.loads((home / "settings.json").read_bytes())).get("policyPaths")
+        if paths and isinstance(paths, list):
+            return [str(path) for path in paths]
+    return [str(home / "policies")]
+
+
+def _gemini_quote(call: Call, prompt: str) -> str:
+    """Gemini attaches a file for each `@word`. A backslash stops that, but stays in the text."""
+    if "@" not in prompt:
+        return prompt
+    exact = Path(call.side_dir, "prompt.txt")
+    exact.write_text(prompt, "utf-8")
+    note = f"A backslash was added before each at sign below. Read past it. The exact text is in {exact}."
+    return f"{note}\n\n{prompt}".replace("@", "\\@")
 
 
 def _gemini_read(call: Call, printed: Printed) -> Reply:
@@ -148,7 +194,12 @@ def read_stdout(call: Call, printed: Printed) -> Reply:
 
 ADAPTERS = {
     "claude": Adapter(
-        ("claude",), "curl -fsSL https://claude.ai/install.sh | bash", _claude_arguments, _claude_read
+        ("claude",),
+        "curl -fsSL https://claude.ai/install.sh | bash",
+        _claude_arguments,
+        _claude_read,
+        # It would otherwise attach a file for each `@path` in the prompt.
+        env={"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"},
     ),
     "codex": Adapter(
         ("codex",), "npm install -g @openai/codex", _codex_arguments, _codex_read, (".codex", ".agents")
@@ -159,8 +210,16 @@ ADAPTERS = {
         _gemini_arguments,
         _gemini_read,
         (".gemini", ".agents", ".env", "GEMINI.md"),
-        # Without a login it would otherwise take the prompt for the answer to its own question.
-        {"NO_BROWSER": "true"},
+        {
+            # Without a login, it would ask whether to open a browser and read the prompt as the answer.
+            "NO_BROWSER": "true",
+            # `--skip-trust` does the same, but only after the settings were loaded.
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            # Either one makes it strip nearly every variable from the programs that it runs.
+            "GITHUB_SHA": "",
+            "SURFACE": "",
+        },
+        _gemini_quote,
     ),
     "cursor": Adapter(
         ("cursor-agent", "agent"),

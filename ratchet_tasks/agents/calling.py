@@ -18,20 +18,29 @@ T = TypeVar("T")
 REPLY_LIMIT = 32 * MIB
 SET_ASIDE = ".inert"
 _BACK_OFF_SECONDS = (1, 3)
+_MOST_WAITS = 8
+_LONGEST_WAIT_SECONDS = 120
 _CAUSE_LIMIT = 2000
 # A shell's "can't execute" and "not found".
 _CANNOT_START = (126, 127)
 
 
 def with_retries(attempt: Callable[[int], T], cancel: Cancel) -> T:
-    for number, seconds in enumerate(_BACK_OFF_SECONDS):
+    """`attempt` gets its number, from 0. A wait that the provider names uses up none of the three tries."""
+    back_off, waits = list(_BACK_OFF_SECONDS), 0
+    while True:
         try:
-            return attempt(number)
+            return attempt(len(_BACK_OFF_SECONDS) - len(back_off))
         except NoReply as failure:
-            if failure.final:
+            if failure.final or not (back_off if failure.wait is None else waits < _MOST_WAITS):
                 raise
+            if failure.wait is None:
+                seconds: float = back_off.pop(0)
+            elif failure.wait <= _LONGEST_WAIT_SECONDS:
+                seconds, waits = failure.wait, waits + 1
+            else:
+                raise NoReply(f"{failure} It asks for a wait of {failure.wait:.0f} s.", final=True) from None
         cancel.sleep(seconds)
-    return attempt(len(_BACK_OFF_SECONDS))
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
@@ -40,9 +49,18 @@ def find_program(name: str, env: Mapping[str, str]) -> str | None:
     return next((os.path.abspath(path) for path in found if path), None)
 
 
-def ask(agent: Agent, prompt: str, workspace: CopyWorkspace, *, edits: bool = False) -> Reply:
-    """The reply with secrets masked. Raises NoReply."""
-    host, call = workspace.host, Call(workspace.folder, workspace.side_dir, agent.model, edits)
+def ask(
+    agent: Agent,
+    prompt: str,
+    workspace: CopyWorkspace,
+    *,
+    edits: bool = False,
+    schema: Mapping[str, object] | None = None,
+) -> Reply:
+    """Secrets are masked both ways. An agent that can is held to `schema`. Raises NoReply."""
+    host = workspace.host
+    call = Call(workspace.folder, workspace.side_dir, workspace.env, agent.model, edits, schema)
+    prompt = host.secrets.mask(prompt).encode(errors="replace").decode()
     adapter = ADAPTERS[agent.name] if agent.name else None
     command: str | list[str] = agent.command or ""
     if agent.name and adapter:
@@ -50,10 +68,9 @@ def ask(agent: Agent, prompt: str, workspace: CopyWorkspace, *, edits: bool = Fa
         if program is None:
             raise NoReply(f"{adapter.programs[0]} is not on PATH. Install it: {adapter.install}", final=True)
         command = [program, *adapter.arguments(call)]
+        prompt = adapter.quote(call, prompt)
     with _set_aside(workspace.copy, adapter.settings if adapter else ()):
-        done = workspace.run(
-            command, env=adapter.env if adapter else None, stdin=host.secrets.mask(prompt).encode()
-        )
+        done = workspace.run(command, env=adapter.env if adapter else None, stdin=prompt.encode())
     who = agent.name or "the agent command"
     if max(done.stdout.size, done.stderr.size) > REPLY_LIMIT:
         raise NoReply(f"{who} printed more than the limit of {REPLY_LIMIT // MIB} MiB.", final=True)
@@ -69,7 +86,7 @@ def ask(agent: Agent, prompt: str, workspace: CopyWorkspace, *, edits: bool = Fa
         raise NoReply(f"{who} gave no reply: {detail}", final=final) from None
     text = host.secrets.mask(reply.text)
     if not (edits or text.strip()):
-        # A pipeline that lost its connection ends like this, and so does a model that was cut off.
+        # A wrapper that lost its connection often exits 0 with no output. That says nothing of the code.
         raise NoReply(f"{who} gave no reply: its answer is empty. {done.summary()}")
     return Reply(text, reply.usage, reply.model and plain(reply.model))
 

@@ -15,8 +15,9 @@ import msgspec
 
 from ratchet_tasks.agents.adapters import ADAPTERS, NoReply
 from ratchet_tasks.agents.calling import find_program
+from ratchet_tasks.agents.transports import open_transport
+from ratchet_tasks.agents.transports.protocol import NotReady
 from ratchet_tasks.cli.common import answer
-from ratchet_tasks.judges.ollama.server import NotReady, Server
 from ratchet_tasks.judges.web import playwright
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.gate import resolve_gate
@@ -31,7 +32,8 @@ from ratchet_tasks.system.files import MIB
 from ratchet_tasks.workspace.scratch import temp_directory
 
 _LEAST_FREE = 100 * MIB
-_OLLAMA_SECONDS = 5
+_API_SECONDS = 20
+_API_LABELS = {"ollama": "Ollama", "openai": "OpenAI API", "anthropic": "Anthropic API"}
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _PLAYWRIGHT_HOMES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 
@@ -109,7 +111,7 @@ def _agents(suite: Suite, bindings: list[Binding]) -> Iterator[Agent]:
             yield from config.seating(binding, override).seats
     with suppress(Refusal):
         if "invariants" in gate and any(
-            isinstance(i, Mutation) for i in load_manifest(suite.project).active()
+            isinstance(i, Mutation) and i.seeder == "agent" for i in load_manifest(suite.project).active()
         ):
             yield as_agent(config.agent, override)
     if config.agent and "llm-judge" in gate:
@@ -117,8 +119,8 @@ def _agents(suite: Suite, bindings: list[Binding]) -> Iterator[Agent]:
 
 
 def _agent(agent: Agent) -> Diagnosis:
-    if agent.name == "ollama":
-        return _ollama(agent)
+    if agent.is_api:
+        return _api(agent)
     if agent.name:
         path = find_program(agent.name, os.environ)
         return _found(
@@ -127,16 +129,20 @@ def _agent(agent: Agent) -> Diagnosis:
     return _found("agent-command", "agent command", f"`{agent.command}` is set; doctor doesn't run it")
 
 
-def _ollama(agent: Agent) -> Diagnosis:
-    server = Server(os.environ, Cancel(), _OLLAMA_SECONDS)
+def _api(agent: Agent) -> Diagnosis:
+    name = str(agent.name)
     try:
-        model = server.model(agent)
+        detail = open_transport(agent, os.environ, Cancel()).diagnose(_API_SECONDS)
     except NotReady as failure:
-        return _found("ollama", "Ollama", failure.problem, failure.remedy)
+        return _found(name, _API_LABELS[name], failure.problem, failure.remedy)
     except NoReply as failure:
-        return _found("ollama", "Ollama", str(failure), "ollama serve")
-    abilities = f"{model.context} tokens, {'with' if model.sees else 'no'} vision"
-    return _found("ollama", "Ollama", f"{model.name} at {server.address} ({abilities})")
+        remedy = (
+            "ollama serve"
+            if name == "ollama"
+            else "# Check `model` and `baseUrl`, and that the server is up."
+        )
+        return _found(name, _API_LABELS[name], str(failure), remedy)
+    return _found(name, _API_LABELS[name], detail)
 
 
 def _playwright(project: Project, bindings: list[Web]) -> Diagnosis:

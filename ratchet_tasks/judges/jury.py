@@ -4,19 +4,15 @@ import time
 from dataclasses import dataclass, field
 
 from ratchet_tasks.agents.adapters import NoReply
-from ratchet_tasks.agents.calling import ask, with_retries
+from ratchet_tasks.judges import agent_vote
+from ratchet_tasks.judges.inputs import Input, NoInput, collect
 from ratchet_tasks.judges.job import JobContext, Judgement
-from ratchet_tasks.judges.ollama.inputs import Input, NoInput, collect
-from ratchet_tasks.judges.prompt import agent_prompt
-from ratchet_tasks.judges.reply import read_reply
-from ratchet_tasks.store.artifacts import LOG_LIMIT
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, Seating, as_agent
 from ratchet_tasks.system.errors import Unavailable, describe
-from ratchet_tasks.verdict.outcome import Clause, Outcome, Vote, decided, errored
+from ratchet_tasks.verdict.outcome import Outcome, decided, errored
 
 _CAPTURE_IN_PROMPT = 100_000
-_EVIDENCE_LIMIT = 4000
 
 
 @dataclass
@@ -37,7 +33,7 @@ class EvidenceJudge:
 
     @property
     def with_inputs(self) -> bool:
-        return any(agent.name == "ollama" for agent in self.seating.seats)
+        return any(agent.is_api or (agent.command and self.binding.inputs) for agent in self.seating.seats)
 
     def judge(self, context: JobContext) -> Judgement:
         evidence, stdout, job = Evidence(), None, context.job
@@ -74,35 +70,18 @@ class VoteJudge:
     def judge(self, context: JobContext) -> Judgement:
         # A worker of a cluster may have an override of its own.
         agent, started = as_agent(self.agent, context.host.env.get(OVERRIDE_VARIABLE)), time.monotonic()
+        inputs, captured = self.evidence.inputs, self.evidence.captured
         try:
-            if agent.name == "ollama":
-                from ratchet_tasks.judges.ollama.vote import cast_vote
+            if agent.is_api:
+                from ratchet_tasks.judges.api.vote import cast_vote
 
-                vote = cast_vote(context, self.binding, agent, self.seat, self.evidence.inputs)
+                vote = cast_vote(context, self.binding, agent, self.seat, inputs)
             else:
-                vote = with_retries(lambda _: self._ask(agent, context), context.host.cancel)
+                vote = agent_vote.cast_vote(context, self.binding, agent, self.seat, inputs, captured)
         except (NoReply, Unavailable, OSError) as error:
             return Judgement(obstacle=errored(describe(error)))
         vote.seat, vote.agent = self.seat, agent.name or "command"
         vote.duration_ms = round((time.monotonic() - started) * 1000)
         return Judgement(
             {context.job.case.id: Outcome("pass" if vote.passed else "fail", "", "judged", votes=[vote])}
-        )
-
-    def _ask(self, agent: Agent, context: JobContext) -> Vote:
-        job, mask = context.job, context.host.secrets.mask
-        rubric = list(map(mask, job.rubric))
-        prompt = agent_prompt(job.case.gherkin, self.binding, rubric, self.evidence.captured)
-        with context.workspace() as workspace:
-            reply = ask(agent, prompt, workspace)
-        # Masked before it is cut: JSON escapes and colour codes can hide a secret in the raw reply.
-        read = read_reply(reply.text, rubric)
-        clauses = [Clause(c.clause, c.passed, mask(c.evidence)[:_EVIDENCE_LIMIT]) for c in read]
-        transcript = f"PROMPT\n\n{mask(prompt)}\nREPLY\n\n{reply.text[-LOG_LIMIT:]}"
-        return Vote(
-            all(clause.passed for clause in clauses),
-            clauses,
-            model=agent.model or reply.model,
-            transcript=job.artifacts.keep(f"vote-{self.seat}.txt", transcript.encode(errors="replace")),
-            usage=reply.usage,
         )

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from ratchet_tasks.suite import conditions
-from ratchet_tasks.suite.jury import Agent, AgentName, Jury
+from ratchet_tasks.suite.jury import Agent, AgentName, Jury, refuse_bare_name
 from ratchet_tasks.suite.written import BadValue, Positive, Text, Written
 from ratchet_tasks.system.digests import fingerprint
 
@@ -79,6 +79,7 @@ class LlmJudge(BaseBinding, frozen=True, kw_only=True, tag="llm-judge"):
 
     def validate(self) -> None:
         super().validate()
+        refuse_bare_name(self.agent, "agent")
         _keep_inside("the working copy", "inputs", self.inputs or [])
 
 

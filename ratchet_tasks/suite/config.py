@@ -7,7 +7,7 @@ import msgspec
 
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.faults import Invalid
-from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent
+from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent, refuse_bare_name
 from ratchet_tasks.suite.misplaced import refuse_misplaced
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
@@ -41,6 +41,9 @@ class Config(Written, frozen=True, kw_only=True):
     cache_dir: Text | None = None
     scheduler: Text | None = None
     pass_env: list[Text] = []
+
+    def validate(self) -> None:
+        refuse_bare_name(self.agent, "agent")
 
     def seating(self, binding: LlmJudge, override: str | None) -> Seating:
         own, shared = binding.jury or Jury(), self.jury or Jury()

@@ -20,7 +20,7 @@ def is_loopback(host: str) -> bool:
 
 
 def request(
-    url: str, cancel: Cancel, seconds: float, *, json: bytes | None = None, limit: int = 0
+    url: str, cancel: Cancel, seconds: float, *, json: bytes | None = None, limit: int = 0, token: str = ""
 ) -> tuple[int, bytes]:
     """The status and at most `limit` bytes of the body. Redirects are not followed."""
     parts = urllib.parse.urlsplit(url)
@@ -33,7 +33,9 @@ def request(
         context = ssl._create_unverified_context() if local else None
         opener.add_handler(urllib.request.HTTPSHandler(context=context))
     headers = {"Accept": "*/*"} | ({"Content-Type": "application/json"} if json else {})
-    if parts.username:
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
+    elif parts.username:
         login = urllib.parse.unquote(f"{parts.username}:{parts.password or ''}")
         headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
     address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import tomllib
 
+import jsonschema
 import pytest
 from judges.jurors import COUNT, YES, answer, calls, printing
 from support import by_model
@@ -39,6 +41,7 @@ COMPLETED = {
     "type": "turn.completed",
     "usage": {"input_tokens": 900, "cached_input_tokens": 800, "output_tokens": 30},
 }
+STRUCTURED = {"verdicts": [{"reasoning": "It does."} | entry for entry in json.loads(answer())]}
 ANSWERS = {
     "claude": f"echo 'An update is available'; {claude(result=answer())}",
     "codex": codex(
@@ -66,31 +69,68 @@ def test_each_agent_is_called_unattended_with_the_prompt_on_stdin(box):
     record = (
         'printf "%s\\n" "$@" > $OUT/$RATCHET_SCENARIO; grep -c "The till adds up" >> $OUT/prompts; '
         "pwd -P > $OUT/$RATCHET_SCENARIO.folder; cat ../policy.toml >> $OUT/policy; "
-        'echo "$NO_BROWSER" >> $OUT/env'
+        "cat ../schema.json >> $OUT/schema; env > $OUT/$RATCHET_SCENARIO.env"
     )
+    box.env["GITHUB_SHA"] = "5c" * 20
     each_agent(box, record, model="big one")
     codex_folder, gemini_folder = box.lines("codex.folder")[0], box.lines("gemini.folder")[0]
     assert box.lines("claude") == [
         *("-p", "--output-format", "json", "--model", "big one", "--permission-mode", "dontAsk"),
         *("--tools", "Read,Grep,Glob,Bash", "--allowedTools", "Read,Grep,Glob,Bash"),
         *("--setting-sources=", "--strict-mcp-config", "--no-session-persistence"),
+        *("--json-schema", (box.out / "schema").read_text()),
     ]
     assert box.lines("codex") == [
         *("exec", "--skip-git-repo-check", "--ephemeral", "--sandbox", "workspace-write", "-m", "big one"),
+        *("--output-schema", f"{os.path.dirname(codex_folder)}/schema.json"),
+        *("-c", "sandbox_workspace_write.network_access=true"),
         *("-c", f'projects={{"{codex_folder}"={{trust_level="untrusted"}}}}'),
         *("-c", "project_doc_max_bytes=0", "-o", f"{os.path.dirname(codex_folder)}/answer", "--json", "-"),
     ]
     assert box.lines("gemini") == [
-        *("--skip-trust", "--output-format", "json", "-m", "big one"),
+        *("--output-format", "json", "-m", "big one", "--policy", f"{box.home}/.gemini/policies"),
         *("--policy", f"{os.path.dirname(gemini_folder)}/policy.toml"),
     ]
     assert box.lines("cursor") == [
         *("-p", "--trust", "--output-format", "text", "--model", "big one", "--sandbox", "enabled")
     ]
     assert tomllib.loads((box.out / "policy").read_text())["rule"] == [
-        {"toolName": ["run_shell_command"], "decision": "allow", "priority": 100, "allowRedirection": True}
+        {"toolName": ["run_shell_command"], "decision": "allow", "priority": 0, "allowRedirection": True}
     ]
-    assert (box.lines("prompts"), sorted(box.lines("env"))) == (["1"] * 4, ["", "", "", "true"])
+    assert box.lines("prompts") == ["1"] * 4
+    assert "CLAUDE_CODE_DISABLE_ATTACHMENTS=1" in box.lines("claude.env")
+    assert {"NO_BROWSER=true", "GEMINI_CLI_TRUST_WORKSPACE=true", "GITHUB_SHA="} <= set(
+        box.lines("gemini.env")
+    )
+    jsonschema.validate(STRUCTURED, json.loads((box.out / "schema").read_text()))
+
+
+def test_structured_output_is_the_answer(box):
+    box.program(
+        "claude", f"{COUNT}; {claude(result='Done. Files modified: no.', structured_output=STRUCTURED)}"
+    )
+    box.program("codex", f"{COUNT}; {codex(COMPLETED, last=STRUCTURED)}")
+    box.cases(claude=by_model(agent="claude"), codex=by_model(agent="codex"))
+    assert (box.run().status, calls(box)) == (0, ["claude", "codex"])
+
+
+def test_no_at_sign_tells_gemini_to_attach_a_file(box):
+    success = r"It mails ada@host the file @price.txt, and prints \@."
+    box.program("gemini", f"cat > $OUT/sent; cp ../prompt.txt $OUT; {ANSWERS['gemini']}")
+    box.cases(a=by_model(agent="gemini", success=success))
+    assert box.run().status == 0
+    sent, exact = (box.out / "sent").read_text(), (box.out / "prompt.txt").read_text()
+    assert not re.search(r"(?<!\\)@", sent)
+    assert success in exact and sent.replace(r"\@", "@").endswith(exact)
+
+
+def test_gemini_keeps_the_policies_that_the_users_settings_name(box):
+    box.write(box.out / ".gemini/settings.json", {"policyPaths": ["~/strict"]})
+    box.env["GEMINI_CLI_HOME"] = str(box.out)
+    box.program("gemini", f'echo "$@" > $OUT/arguments; {ANSWERS["gemini"]}')
+    box.cases(a=by_model(agent="gemini"))
+    assert box.run().status == 0
+    assert "--policy ~/strict --policy " in box.lines("arguments")[0]
 
 
 def test_models_tokens_and_cost_are_kept_and_summed(box):

@@ -1,7 +1,10 @@
-"""Juries, replies, aggregation and mutants. The agent is a script that waits."""
+"""Juries, replies, aggregation and mutants. The model is a script or a server that waits."""
 
 import json
 import shlex
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from rig import DOIT, RUN, check, row, seconds
 
@@ -19,6 +22,41 @@ def _beside_in_turn(project, work):
 def votes(project):
     project.env["RATCHET_EVAL_AGENT_CMD"] = f"sleep 0.5; echo {shlex.quote(ANSWER)}"
     _beside_in_turn(project.cases([JUDGED | {"jury": {"votes": 3}}] * 16), "16 cases, 3 votes of 0.5 s each")
+
+
+class _SlowModel(BaseHTTPRequestHandler):
+    """Answers after half a second, with a body that holds the keys of both APIs."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        time.sleep(0.5)
+        said = {"reasoning": "It greets.", "quote": "hello", "answer": "yes"}
+        text = json.dumps({"clause1": said, "clause2": said})
+        body = {"choices": [{"message": {"content": text}}], "content": [{"text": text}]}
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(body | {"stop_reason": "end_turn"}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+
+def api_votes(project):
+    unwanted = ("RATCHET_EVAL_AGENT_CMD", "OPENAI_", "ANTHROPIC_")
+    project.env = {name: value for name, value in project.env.items() if not name.startswith(unwanted)}
+    project.cases([JUDGED | {"jury": {"votes": 3}}] * 16)
+    with _Server(("127.0.0.1", 0), _SlowModel) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for name in ("openai", "anthropic"):
+            agent = {"name": name, "model": "slow", "baseUrl": f"http://127.0.0.1:{server.server_port}"}
+            project.write(".ratchet/config.yaml", {"eval": {"agent": agent}})
+            ours, doit = project.compare(RUN, DOIT, rounds=3)
+            row(f"The same through `{name}`", seconds(ours), seconds(doit), "the waits alone 3.00 s", "")
+        server.shutdown()
 
 
 def mutants(project):
@@ -54,4 +92,4 @@ def aggregation(project):
     row("`aggregate`, 10,000 files of 5 findings", seconds(times[2]), "", others, "")
 
 
-ALL = (votes, mutants, bracket_reply, aggregation)
+ALL = (votes, api_votes, mutants, bracket_reply, aggregation)

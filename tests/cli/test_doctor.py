@@ -133,7 +133,7 @@ def test_the_override_stands_for_every_agent_and_its_secrets_are_masked(box):
 
 
 def test_only_an_active_mutation_needs_the_agent(box):
-    box.manifest(MUTATION | {"active": False})
+    box.manifest(MUTATION | {"active": False}, MUTATION | {"id": "s", "seeder": "syntax"})
     assert list(examine(box)) == ALWAYS
     box.manifest(MUTATION)
     assert list(examine(box, 1)) == [*ALWAYS, "claude"]

@@ -96,7 +96,28 @@ def test_the_votes_of_an_exclusive_case_take_turns(box):
 def test_a_failing_vote_is_not_cast_again(box):
     box.cases(no=judged_by(f"{meeting(2)}; {NO}"), prose=judged_by(f"{meeting(2)}; echo It all works."))
     assert box.run("-j", "2").verdicts == {"no": "fail", "prose": "fail"}
-    assert calls(box) == ["no", "prose"]
+    assert calls(box) == ["no", "prose", "prose"]
+
+
+def test_an_unclear_reply_is_shown_to_the_agent_and_its_second_answer_counts(box):
+    def then(first, second):
+        return judged_by(f"if grep -q 'first thoughts'; then {second}; else echo first thoughts; {first}; fi")
+
+    chatty = f"{YES}; echo Files modified: no."
+    box.cases(
+        chatty=then(chatty, chatty),
+        retracts=then(f"{YES}; echo I was wrong.", NO),
+        mends=then("echo '[{'", YES),
+        garbles=then(chatty, "echo Yes."),
+        leaves=then(chatty, "exit 127"),
+        no=then(f"{NO}; echo Or maybe it does.", YES),
+    )
+    run = box.run()
+    failed = dict.fromkeys(("retracts", "garbles", "no"), "fail")
+    assert run.verdicts == failed | {"chatty": "pass", "mends": "pass", "leaves": "unjudged"}
+    assert calls(box) == sorted([*run.verdicts, *run.verdicts.keys() - {"no"}])
+    transcript = (box.root / run.cases["retracts"]["votes"][0]["transcript"]).read_text()
+    assert (transcript.count("\nREPLY\n"), transcript.count("I was wrong.")) == (2, 2)
 
 
 def test_no_model_is_asked_after_a_failed_setup_or_capture(box):

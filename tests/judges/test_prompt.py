@@ -50,6 +50,16 @@ def test_the_judge_sees_the_whole_scenario_as_material(box):
     }
 
 
+def test_a_command_agent_gets_its_inputs_as_the_capture_left_them(box):
+    script = f'cat > $OUT/a; cat "$(grep input-1.png $OUT/a)" > $OUT/image; {YES}'
+    capture = "echo paid >> price.txt; echo pixels > a.png"
+    box.cases(a=judged_by(script, capture=capture, inputs=["*.txt", "*.png"]), b=judged_by(RECORD))
+    assert box.run().status == 0
+    assert materials((box.out / "a").read_text())["The input price.txt"] == "42\npaid\n"
+    assert box.lines("image") == ["pixels"]
+    assert "price.txt" not in (box.out / "b").read_text()
+
+
 def test_the_prompt_asks_for_reasoning_first_and_for_the_judges_own_view(box):
     box.cases(a=judged_by(RECORD))
     box.run()

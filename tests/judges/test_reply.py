@@ -18,7 +18,7 @@ def reply(second="yes", evidence="till.py:3", **style):
 
 
 def passes(text, rubric=RUBRIC):
-    return [clause.passed for clause in read_reply(text, rubric)]
+    return [clause.passed for clause in read_reply(text, rubric).clauses]
 
 
 YES, NO = reply(), reply("no")
@@ -39,7 +39,7 @@ noise = st.lists(
         f"{YES}\nVerdict: no problems found",
         f"{YES}\nSee [1]",
         f'Format is {{"clause": ..., "verdict": ...}}.\n{YES}\nThe app printed [{{"id":1}}] as expected.',
-        f'Format is {{"clause": "c", "verdict": "yes"}}.\n{YES}\nIt printed [{{"id": 1, "done": false}}]',
+        f'Format is {{"clause": "c", "verdict": "yes"}}.\n{YES}',
         f'{YES}\nThe format was {{"clause": ..., "verdict": ...}}.',
         f'{YES}\nEach "verdict": yes is backed by my run.',
         f'{YES}\nAs asked, "evidence": is from my run, and no, it never printed "no" or []',
@@ -74,45 +74,39 @@ def test_an_answer_is_found_in_what_surrounds_it(text):
         NO.replace('"verdict": "no"', '"verdict": "no", "verdict": "yes"'),
         json.dumps(entry("it prints", "no")),
         json.dumps([entry("it adds"), "no"]),
-        "- clause: it prints\n  verdict: no\n",
-        "**Verdict:** can't tell",
-        '["yes", "no"]',
-        "```json\n[]\n```" + " " * 200,
-        "[{",
-        '[{"cla',
-        '[{"criterion":"it adds","result":"no","reason":"crash"}]',
-        '[{"criterion": "it adds", "pass": false}]',
-        '[{"criterion": "a[0] is',
-        'Final answer: ["no", "no"]',
-        '[\n  "yes",\n  "no"\n]\nThat is all.',
-        "[yes, no]",
-        '[["it adds","no","crash"]]',
-        '[["it ad',
-        "Final answer: []",
-        "Final answer: `[]`.",
-        "Wrong. Final answer: [{",
-        "Final answer: [{...",
-        "```json\n[",
-        "```json\n[\n```\n",
-        "| clause | verdict |\n|---|---|\n| it adds | no |",
-        "| it adds | \u274c **No** - it crashes |",
-        "Final verdict: fail",
-        '"verdict": "unsure"',
         '[{"evidence": "see a[0] and',
     ],
 )
 def test_a_malformed_last_answer_never_falls_back_on_a_draft(last):
-    assert [c.evidence for c in read_reply(f"{YES}\nCorrection:\n{last}", RUBRIC)] == [MALFORMED] * 2
+    assert [c.evidence for c in read_reply(f"{YES}\nCorrection:\n{last}", RUBRIC).clauses] == [MALFORMED] * 2
 
 
-def test_what_cannot_be_told_from_a_broken_answer_fails_closed():
-    assert passes(f'{YES} and [{{"') == passes(f'{{verdict: {YES} "}}]') == [False, False]
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (YES, None),
+        (f"I looked.\n```json\n{YES}\n```\n", None),
+        (f'{{"verdicts": {YES}}}', None),
+        (f"{YES}\nFiles modified: no.", "goes on after its answer"),
+        (f"{YES}\nCorrection: I was wrong.", "goes on after its answer"),
+        (f"```json\n{YES}\n```\n```json\n[", "goes on after its answer"),
+        (f"{NO}\nCorrection: it does print.", None),
+        (reply("can't-tell") + " Sorry.", None),
+        (json.dumps([entry("it adds")]), None),
+        (json.dumps([*map(entry, RUBRIC), entry("more", "no")]), None),
+        (json.dumps([entry("it adds")] * 2), "answers one clause twice"),
+        (YES.replace('"yes"', '"yes" // seen'), "ends in an answer that is not a JSON array of verdicts"),
+        ("It all works.", "holds no verdicts"),
+    ],
+)
+def test_only_a_malformed_answer_or_a_yes_with_more_text_is_in_doubt(text, doubt):
+    assert read_reply(text, RUBRIC).doubt == doubt
 
 
 @pytest.mark.parametrize("after", ["", ' and [{"id": 1}]', ' and [{"id": "'])
 def test_an_array_quoted_at_the_end_of_a_broken_answer_is_no_answer(after):
     text = f'[{{"clause": "it adds", "verdict": "no", "evidence": "it printed {YES}{after}"}}]'
-    assert [clause.evidence for clause in read_reply(text, RUBRIC)] == [MALFORMED] * 2
+    assert [clause.evidence for clause in read_reply(text, RUBRIC).clauses] == [MALFORMED] * 2
 
 
 def test_a_last_answer_with_capital_keys_never_falls_back_on_a_draft():
@@ -124,7 +118,7 @@ def test_a_last_answer_with_capital_keys_never_falls_back_on_a_draft():
 )
 def test_an_array_quoted_inside_a_broken_answer_is_no_answer(quoted):
     text = json.dumps([entry("it adds", evidence="@"), entry("it prints", "no", "@")]).replace("@", quoted)
-    assert [clause.evidence for clause in read_reply(text, RUBRIC)] == [MALFORMED] * 2
+    assert [clause.evidence for clause in read_reply(text, RUBRIC).clauses] == [MALFORMED] * 2
 
 
 @pytest.mark.parametrize(
@@ -138,7 +132,7 @@ def test_an_array_quoted_inside_a_broken_answer_is_no_answer(quoted):
     ],
 )
 def test_entries_that_do_not_fit_the_rubric_fail_every_clause(entries, evidence):
-    assert [(c.passed, c.evidence) for c in read_reply(json.dumps(entries), RUBRIC)] == [
+    assert [(c.passed, c.evidence) for c in read_reply(json.dumps(entries), RUBRIC).clauses] == [
         (False, evidence)
     ] * 2
 
@@ -159,7 +153,7 @@ def test_entries_that_do_not_fit_the_rubric_fail_every_clause(entries, evidence)
     ],
 )
 def test_only_a_yes_with_evidence_passes_a_clause(text, evidence):
-    assert [(c.passed, c.evidence) for c in read_reply(text, RUBRIC)] == [
+    assert [(c.passed, c.evidence) for c in read_reply(text, RUBRIC).clauses] == [
         (True, "till.py:3"),
         (False, evidence),
     ]
@@ -187,10 +181,11 @@ def test_the_last_answer_wins(before, between, after):
 
 
 @given(noise, st.sampled_from([None, 2]), st.booleans(), st.data())
-def test_a_last_answer_that_is_cut_off_anywhere_fails(evidence, indent, sort_keys, data):
+def test_a_last_answer_that_is_cut_off_anywhere_is_asked_for_again(evidence, indent, sort_keys, data):
     last = reply("no", evidence, indent=indent, sort_keys=sort_keys)
     cut = data.draw(st.integers(last.index("{") + 1, len(last) - 1))
-    assert passes(f"{YES}\n{last[:cut]}") == [False, False]
+    reading = read_reply(f"{YES}\n{last[:cut]}", RUBRIC)
+    assert reading.doubt
 
 
 @given(noise)

@@ -113,7 +113,7 @@ MISTAKES = [
     (MODEL + "agent: {model: big}", "5: an agent has either a `name` or a `command`."),
     (
         MODEL + "agent: {name: codex, cloud: true}",
-        "5: `contextTokens` and `cloud` are for `name: ollama` only.",
+        "5: `cloud` is for `name: ollama` only.",
     ),
     (MODEL + "inputs: [/etc]", "5: '/etc' leads out of the working copy. Give a path from its root."),
     (MODEL + "inputs: []", "5: `inputs` is an empty list. Fill it or remove it."),

@@ -56,9 +56,9 @@ class AgentSeeder:
         self._scope, self._tree, self._invariant, self._context = scope, tree, invariant, context
         self._host = context.host()
         self._agent = as_agent(context.config.agent, self._host.env.get(OVERRIDE_VARIABLE))
-        if self._agent.name == "ollama":
+        if self._agent.is_api:
             raise Unavailable(
-                "An Ollama model has no tools to seed a fault with. "
+                "A model behind an API has no tools to seed a fault with. "
                 "Set eval.agent to another, or write `seeder: syntax`."
             )
         self.capacity = invariant.budget

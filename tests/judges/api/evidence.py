@@ -1,4 +1,4 @@
-"""Reading back what an Ollama vote stored."""
+"""Reading back what the vote of an API judge stored."""
 
 import json
 import re

@@ -1,8 +1,12 @@
-"""A loopback server with Ollama's routes, for the replies that a real one can't be made to give."""
+"""A loopback server with the routes of all three APIs, for what a real one can't be made to do.
+
+A scripted model is written once, in Ollama's terms. The other two routes translate for it.
+"""
 
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,8 +15,20 @@ from support import by_model
 DIGEST = "5c" * 32
 
 
+def addresses(host):
+    return {
+        "OLLAMA_HOST": host,
+        "OPENAI_BASE_URL": f"http://{host}/v1",
+        "ANTHROPIC_BASE_URL": f"http://{host}",
+    }
+
+
 def by_ollama(model="fair", agent=None, **keys):
-    return by_model(agent={"name": "ollama", "model": model} | (agent or {}), **keys)
+    return by_api("ollama", model, agent, **keys)
+
+
+def by_api(name, model="fair", agent=None, **keys):
+    return by_model(agent={"name": name, "model": model} | (agent or {}), **keys)
 
 
 def said(answer, quote=""):
@@ -24,6 +40,10 @@ def chat(*answers, **keys):
     message = {"role": "assistant", "content": content}
     done = {"done": True, "done_reason": "stop", "prompt_eval_count": 100, "eval_count": 10}
     return 200, {"message": message} | done | keys
+
+
+def content(text, **keys):
+    return chat(message={"content": text}, **keys)
 
 
 def shown(prompt):
@@ -45,12 +65,43 @@ def fair(request):
     return chat(said("no-bearing"))
 
 
+def _as_ollama_request(request):
+    parts = request["messages"][0]["content"]
+    *images, text = [{"text": parts}] if isinstance(parts, str) else parts
+    data = [i["source"]["data"] if "source" in i else i["image_url"]["url"].partition(",")[2] for i in images]
+    message = {"content": text["text"]} | ({"images": data} if data else {})
+    return request | {"messages": [message], "parts": parts}
+
+
+def _as_openai_answer(body, tokens):
+    choice = {"message": body["message"], "finish_reason": body["done_reason"]}
+    return {"choices": [choice], "usage": tokens and {"prompt_tokens": tokens, "completion_tokens": 10}}
+
+
+def _as_anthropic_answer(body, tokens):
+    blocks = [{"type": "thinking", "thinking": "{"}, {"type": "text", "text": body["message"]["content"]}]
+    reason = {"stop": "end_turn", "length": "max_tokens"}.get(body["done_reason"], body["done_reason"])
+    usage = tokens and {"input_tokens": 1, "cache_read_input_tokens": tokens - 1, "output_tokens": 10}
+    return {"content": blocks, "stop_reason": reason, "usage": usage}
+
+
+_TRANSLATED = {"/v1/chat/completions": _as_openai_answer, "/v1/messages": _as_anthropic_answer}
+
+
+def count_tokens(request):
+    return len(prompt_of(request)) // 4 + 85 * len(request["messages"][0].get("images", ()))
+
+
 class Scripted:
-    """`models` maps a name to a function from a chat request to (status, body)."""
+    """`models` maps a name to a function from a chat request to (status, body) or (status, body, headers).
+
+    `counters` maps a name to a function from a request to the tokens that the server says it read.
+    """
 
     def __init__(self):
         self.models = {"fair": fair}
         self.details = {}
+        self.counters = {}
         self.version = "0.24.0"
         self.chats = []
         self.address = ""
@@ -63,14 +114,22 @@ class Scripted:
             return 200, {"version": self.version}
         if route == "/api/tags":
             return 200, {"models": [{"name": f"{name}:latest", "digest": DIGEST} for name in self.models]}
+        if route.startswith("/v1/models"):
+            return 200, {"data": [{"id": "fair"}]}
         name = request["model"]
+        if route in _TRANSLATED:
+            request = _as_ollama_request(request)
+        if route != "/api/show":
+            self.chats.append(request)
         if name not in self.models:
             return 404, {"error": f"model '{name}' not found"}
         if route == "/api/show":
             usual = {"capabilities": ["completion"], "model_info": {"llama.context_length": 8192}}
             return 200, usual | self.details.get(name, {})
-        self.chats.append(request)
-        return self.models[name](request)
+        status, body, *headers = self.models[name](request)
+        if route in _TRANSLATED and isinstance(body, dict) and "done" in body:
+            body = _TRANSLATED[route](body, self.counters.get(name, count_tokens)(request))
+        return status, body, *headers
 
 
 @contextmanager
@@ -80,9 +139,12 @@ def serving():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, body = scripted.respond(self.path, json.loads(sent or "{}"))
+            request = json.loads(sent or "{}") | {"headers": str(self.headers), "time": time.monotonic()}
+            status, body, *headers = scripted.respond(self.path, request)
             with suppress(ConnectionError):
                 self.send_response(status)
+                for name, value in dict(*headers).items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 

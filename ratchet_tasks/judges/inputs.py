@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
+from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.trees.includes import select
 
@@ -20,7 +22,7 @@ _OVERHEAD = 120
 
 
 class NoInput(Exception):
-    pass
+    """The working copy lacks what the model was to be shown."""
 
 
 class Input(NamedTuple):
@@ -59,16 +61,16 @@ def collect(
     context: JobContext, folder: str, globs: list[str] | None, captured: Output | None
 ) -> list[Input]:
     """Raises NoInput when a glob matches nothing, or there is nothing to show."""
-    root, mask = Path(folder).resolve(), context.host.secrets.mask
+    root, mask = Path(folder).resolve(), partial(_masked, context.host.secrets)
     if globs is None:
         paths = {path for path in _own_files(context) if not _is_image(path) and _can_show(root, path)}
     else:
         paths = _matches(root, globs)
     if sum((root / path).stat().st_size for path in paths) + (captured.size if captured else 0) > TOTAL_LIMIT:
         raise Unavailable(f"The inputs are past the limit of {TOTAL_LIMIT // MIB} MiB. Narrow `inputs`.")
-    inputs = [Input(CAPTURE, mask(plain(captured.text())))] if captured else []
+    inputs = [Input(CAPTURE, mask(captured.text()))] if captured else []
     for path in sorted(paths):
-        # A line end in a name could pass for a part of the prompt.
+        # A name is shown outside the material's tags, where a second line could read as an instruction.
         data, name = (root / path).read_bytes(), mask(plain(path)).replace("\n", " ")
         if _is_image(path):
             inputs.append(Input(name, image=data))
@@ -77,6 +79,13 @@ def collect(
     if not inputs:
         raise NoInput("the working copy holds no text file to show the model")
     return inputs
+
+
+def _masked(secrets: Secrets, text: str) -> str:
+    """Colour codes stay, since a scenario may be about them, unless they hide a secret."""
+    text = secrets.mask(text)
+    bare = plain(text)
+    return text if bare == text or (masked := secrets.mask(bare)) == bare else masked
 
 
 def _is_image(path: str) -> bool:

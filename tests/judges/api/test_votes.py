@@ -1,6 +1,8 @@
+import json
+
+from judges.api.evidence import assessments
+from judges.api.scripted import DIGEST, by_ollama, chat, content, said
 from judges.jurors import YES, juror
-from judges.ollama.evidence import assessments
-from judges.ollama.scripted import DIGEST, by_ollama, chat, said
 from support import by_model
 
 from ratchet_tasks.system.digests import digest
@@ -9,9 +11,9 @@ PRICE = f"price.txt:1-1@{digest(b'total=42 EUR')[:12]}"
 GAP = "it prints a receipt: no input supports it."
 
 
-def test_a_vote_is_the_aggregate_of_its_inputs(box, ollama):
+def test_a_vote_is_the_aggregate_of_its_inputs(box, server):
     box.write(box.fixture / "price.txt", "total=42 EUR")
-    ollama.models["sure"] = lambda _: chat(said("yes", "42  EUR"))
+    server.models["sure"] = lambda _: chat(said("yes", "42  EUR"))
     box.cases(a=by_ollama("sure"))
     run = box.run()
     (vote,) = run.cases["a"]["votes"]
@@ -35,7 +37,7 @@ def test_a_vote_is_the_aggregate_of_its_inputs(box, ollama):
     assert run.json["usage"] == {"inputTokens": 100, "outputTokens": 10}
 
 
-def test_only_a_yes_with_a_true_quote_passes(box, ollama):
+def test_only_a_yes_with_a_true_quote_passes(box, server):
     box.write(box.fixture / "price.txt", "total=42 EUR")
     replies = {
         "word": (said("yes", "42"), "pass"),
@@ -48,7 +50,7 @@ def test_only_a_yes_with_a_true_quote_passes(box, ollama):
         "unsure": (said("cant-tell", "total=42"), "inconclusive"),
         "elsewhere": (said("no-bearing", "total=42"), "inconclusive"),
     }
-    ollama.models |= {name: lambda _, reply=reply: chat(reply) for name, (reply, _) in replies.items()}
+    server.models |= {name: lambda _, reply=reply: chat(reply) for name, (reply, _) in replies.items()}
     box.cases(**{name: by_ollama(name) for name in replies})
     run = box.run()
     folded = {slug: case["votes"][0]["assessment"] for slug, case in run.cases.items()}
@@ -59,15 +61,27 @@ def test_only_a_yes_with_a_true_quote_passes(box, ollama):
     assert folded["invented"]["uncertainties"] == [GAP, doubt]
 
 
-def test_every_clause_needs_support(box, ollama):
-    ollama.models["half"] = lambda _: chat(said("yes", "42"), said("no-bearing"))
+def test_an_answer_is_found_where_the_schema_was_ignored(box, server):
+    sure = json.dumps({"clause1": said("yes", "42")})
+    replies = {
+        "fenced": f"Here it is:\n```json\n{sure}\n```\n",
+        "thinks": f"<think>It wants {{clause1}}.</think>\n{sure}",
+        "capital": sure.replace("yes", "Yes"),
+    }
+    server.models |= {name: lambda _, text=text: content(text) for name, text in replies.items()}
+    box.cases(**{name: by_ollama(name) for name in replies})
+    assert box.run().verdicts == dict.fromkeys(replies, "pass")
+
+
+def test_every_clause_needs_support(box, server):
+    server.models["half"] = lambda _: chat(said("yes", "42"), said("no-bearing"))
     box.cases(a=by_ollama("half", rubric=["it costs", "it beeps"]))
     case = box.run().cases["a"]
     assert (case["verdict"], [clause["pass"] for clause in case["clauses"]]) == ("fail", [True, False])
     assert case["votes"][0]["assessment"]["uncertainties"] == ["it beeps: no input supports it."]
 
 
-def test_no_blocker_is_lost_among_many_findings(box, ollama):
+def test_no_blocker_is_lost_among_many_findings(box, server):
     for fixture, good, bad in (("late", 40, 1), ("full", 2, 32), ("over", 0, 33)):
         for number, word in enumerate(["GOOD"] * good + ["BAD"] * bad):
             box.write(f".ratchet/evals/fixtures/{fixture}/{number:02}", f"{word} {number}\n{'.' * 500}\n")
@@ -84,9 +98,9 @@ def test_no_blocker_is_lost_among_many_findings(box, ollama):
     assert "The aggregation is incomplete: 33 blocking findings" in run.errors
 
 
-def test_a_panel_mixes_ollama_with_agents_and_its_votes_can_differ(box, ollama):
+def test_a_panel_mixes_ollama_with_agents_and_its_votes_can_differ(box, server):
     families = [{"name": "ollama", "model": "fair"}, juror(YES)]
     box.cases(a=by_model(capture="echo GOOD", jury={"votes": 3, "panel": {"families": families}}))
     votes = box.run().cases["a"]["votes"]
     assert [(v["agent"], v["pass"]) for v in votes] == [("ollama", True), ("command", True), ("ollama", True)]
-    assert sorted(request["options"]["temperature"] for request in ollama.chats) == [0, 0.6]
+    assert sorted(request["options"]["temperature"] for request in server.chats) == [0, 0.6]
