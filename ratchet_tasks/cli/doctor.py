@@ -21,7 +21,7 @@ from ratchet_tasks.cli.common import answer
 from ratchet_tasks.judges.web import playwright
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.gate import resolve_gate
-from ratchet_tasks.suite.bindings import Binding, LlmJudge, Web
+from ratchet_tasks.suite.bindings import Binding, LlmJudge, Runner, Web
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, as_agent
 from ratchet_tasks.suite.manifest import Mutation, load_manifest
 from ratchet_tasks.suite.project import Project
@@ -57,7 +57,7 @@ def _found(
 
 def doctor(arguments: Namespace) -> int:
     suite = Suite(Project.find())
-    bindings = [entry.binding for entry in suite.specs.entries.values() if entry.binding]
+    bindings = suite.specs.bindings()
     checks = [
         _program("bash"),
         _folder("temp", temp_directory(suite.project.root), "TMPDIR", required=True),
@@ -103,7 +103,7 @@ def _folder(name: str, folder: Path, variable: str, *, required: bool) -> Diagno
     return _found(name, f"{name} folder", detail, remedy, required=required)
 
 
-def _agents(suite: Suite, bindings: list[Binding]) -> Iterator[Agent]:
+def _agents(suite: Suite, bindings: list[Binding | Runner]) -> Iterator[Agent]:
     config, override = suite.config, os.environ.get(OVERRIDE_VARIABLE)
     gate = resolve_gate(config, Options(suite.project.root))
     for binding in bindings if "llm-judge" in gate else ():

@@ -7,13 +7,14 @@ from ratchet_tasks.cli.common import answer
 from ratchet_tasks.invariants.monotonic import unknown_measure
 from ratchet_tasks.plan.cases import plan_case
 from ratchet_tasks.setups.sources import missing_fixture
+from ratchet_tasks.suite.bindings import NamedTests
 from ratchet_tasks.suite.case import IdGuesser
 from ratchet_tasks.suite.config import Config, load_config
 from ratchet_tasks.suite.manifest import Monotonic, Mutation, Snapshot, load_manifest, manifest_file
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import EVERYTHING, Suite, orphan_warning
 from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.text import count
+from ratchet_tasks.system.text import count, may_start_with
 from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.verdict.run import CONTRIBUTORS
 
@@ -36,11 +37,11 @@ def check(arguments: Namespace) -> int:
 def _of_suite(suite: Suite) -> Iterator[str]:
     cases, broken = suite.features.load(EVERYTHING)
     yield from broken.values()
-    if not (cases or broken):
+    if not (cases or broken or suite.specs.runners):
         yield ".ratchet/features/: holds no scenario. Write one in a file whose name ends in .feature."
     suite.specs.reject(Includes(suite.project).fault)
     yield from suite.specs.warnings()
-    for entry in suite.specs.entries.values():
+    for entry in suite.specs.all_entries():
         fixture = entry.binding.fixture if entry.binding else None
         if fixture and (missing := missing_fixture(suite.project, fixture)):
             yield f"{entry.where}: {missing}"
@@ -48,6 +49,10 @@ def _of_suite(suite: Suite) -> Iterator[str]:
         preset = plan_case(case, suite.specs, None, list(CONTRIBUTORS)).preset
         if preset and preset.error:
             yield preset.error
+    for entry in suite.specs.entries.values():
+        for glob in entry.binding.tests if isinstance(entry.binding, NamedTests) else ():
+            if not any(may_start_with(glob, f"{name}/") for name in suite.specs.runners):
+                yield f"{entry.where}: '{glob}' names no runner's test. An id reads <runner>/<file>#<test>."
     guesser = IdGuesser(case.id for case in cases)
     for entry in suite.orphans(cases):
         yield orphan_warning(entry) + guesser.suggest(entry.key)

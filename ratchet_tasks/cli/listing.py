@@ -10,6 +10,7 @@ from ratchet_tasks.plan.cases import Planned, plan_case, warnings_of
 from ratchet_tasks.run.selection import resolve_scope
 from ratchet_tasks.suite.case import Case
 from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.specs import Entry
 from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system.console import ERR, OUT, show
 from ratchet_tasks.system.errors import Refusal
@@ -19,11 +20,13 @@ from ratchet_tasks.verdict.scope import HOLDOUT_TAG, Scope
 
 
 class _Listed(msgspec.Struct):
+    """A case as `eval set` prints it."""
+
     id: str
     feature: str
     scenario: str
     source: str
-    line: int
+    line: int | None
     steps: list[Step]
     tags: list[str]
     binding: str
@@ -38,8 +41,7 @@ def _in_scope(arguments: Namespace) -> tuple[Suite, Scope, list[Case]]:
 
 def list_cases(arguments: Namespace) -> int:
     suite, scope, cases = _in_scope(arguments)
-    bindings = [entry.binding for entry in suite.specs.entries.values() if entry.binding]
-    if any(binding.include or binding.setup_include for binding in bindings):
+    if any(binding.include or binding.setup_include for binding in suite.specs.bindings()):
         from ratchet_tasks.trees.includes import Includes
 
         suite.specs.reject(Includes(suite.project).fault)
@@ -49,6 +51,13 @@ def list_cases(arguments: Namespace) -> int:
     mask = suite.project.secrets.mask
     warnings = list(map(mask, warnings_of(suite.specs, planned, orphans)))
     listed = [_listed(item, mask) for item in planned]
+    for name, entry in suite.specs.runners.items():
+        tests = _last_seen(suite, entry)
+        covers = scope.matcher()
+        listed += [test for test in tests if covers(test.id, test.tags)]
+        if not tests and entry.binding:
+            warnings.append(f"The runner '{name}' has not run here yet. `ratchet eval run` finds its tests.")
+    listed.sort(key=lambda case: case.id)
     if not arguments.json:
         show(ERR, plain("".join(f"warning: {warning}\n" for warning in warnings)))
     document = {"scope": scope, "count": len(listed), "cases": listed, "warnings": warnings}
@@ -69,6 +78,25 @@ def _listed(item: Planned, mask: Callable[[str], str]) -> _Listed:
         binding=item.binding.kind if item.binding else "unbound",
         holdout=HOLDOUT_TAG in case.tags,
     )
+
+
+def _last_seen(suite: Suite, runner: Entry) -> list[_Listed]:
+    from ratchet_tasks.run.runner_history import RunnerHistory
+
+    return [
+        _Listed(
+            id=f"{runner.key}/{test.file}#{test.name}",
+            feature=test.feature or test.file,
+            scenario=test.name,
+            source=test.file,
+            line=test.line,
+            steps=test.steps,
+            tags=test.tags,
+            binding="runner",
+            holdout=HOLDOUT_TAG in test.tags,
+        )
+        for test in RunnerHistory(suite.cache, runner.key, runner.binding_hash).last_seen()
+    ]
 
 
 def _as_text(listed: list[_Listed]) -> str:

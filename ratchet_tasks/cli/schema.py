@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ratchet_tasks.store import documents
-from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.bindings import Binding, Runner
 from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.manifest import Manifest
 from ratchet_tasks.system.console import OUT, show
@@ -20,7 +20,8 @@ _OWN_KEYS: dict[str, Any] = {"^x-": {}}
 
 def schema(arguments: Namespace) -> int:
     name = arguments.format
-    (top,), parts = msgspec.json.schema_components([(_STORED | _WRITTEN)[name]])
+    shapes = [(_STORED | _WRITTEN)[name], *([Runner] if name == "spec" else [])]
+    (top, *others), parts = msgspec.json.schema_components(shapes)
     if name in _WRITTEN:
         for part in parts.values():
             part |= {"additionalProperties": False, "patternProperties": _OWN_KEYS}
@@ -28,7 +29,11 @@ def schema(arguments: Namespace) -> int:
                 _loosen(field)
     if name == "spec":
         bindings = {"type": "object", "patternProperties": _OWN_KEYS, "additionalProperties": top}
-        top = bindings | {"properties": {"bindings": bindings}}
+        # A runner is told by its place, and has no `kind`.
+        del parts["Runner"]["properties"]["kind"]
+        parts["Runner"]["required"].remove("kind")
+        runners = bindings | {"additionalProperties": others[0]}
+        top = bindings | {"properties": {"bindings": bindings, "runners": runners}}
     elif name == "config":
         top = {"type": "object", "properties": {"eval": top}}
     if name in _WRITTEN:

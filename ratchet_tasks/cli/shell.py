@@ -6,16 +6,19 @@ import subprocess
 from argparse import Namespace
 from pathlib import Path
 
+from ratchet_tasks.judges.runner import RunnerJudge
 from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.flags import Options
+from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.report import wording
 from ratchet_tasks.run.case_steps import case_job
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.planning import make_plan
 from ratchet_tasks.run.session import Session
+from ratchet_tasks.runners.selection import Selection
 from ratchet_tasks.setups.sources import MissingFixture
 from ratchet_tasks.store.artifacts import Artifacts
-from ratchet_tasks.suite.bindings import Deterministic
+from ratchet_tasks.suite.bindings import Deterministic, NamedTests
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.console import ERR, complain, show
@@ -34,11 +37,16 @@ def shell(arguments: Namespace) -> int:
         fresh=arguments.fresh,
     )
     plan = make_plan(Project.find(), options)
-    item, *others = plan.own.planned
-    if others:
-        raise Refusal(f"'{arguments.id}' matches {some([i.case.id for i in plan.own.planned])}. Name one.")
-    if item.preset:
-        raise Refusal(f"{item.case.id} has no working copy: {item.preset.reason}")
+    # A scenario of `kind: tests` opens the copy of its runner.
+    found = [
+        item for item in plan.own.planned if not isinstance(item.binding, NamedTests)
+    ] or plan.own.runners
+    if len(found) != 1:
+        raise Refusal(
+            f"'{arguments.id}' matches {some([item.record().id for item in found]) or 'no copy'}. Name one."
+        )
+    if (item := found[0]).preset:
+        raise Refusal(f"{item.record().id} has no working copy: {item.preset.reason}")
     session = Session(plan)
     with session.cancel.on_signals():
         session.open_machine()
@@ -52,10 +60,13 @@ def shell(arguments: Namespace) -> int:
             session.close()
 
 
-def _open_copy(session: Session, item: Planned) -> int:
+def _open_copy(session: Session, item: Planned | PlannedRunner) -> int:
     local, dispatcher = session.local, Dispatcher(session, session.plan.own)
     dispatcher.read_sources()
-    job = case_job(dispatcher, item)
+    if isinstance(item, PlannedRunner):
+        job = dispatcher.job(item.name, RunnerJudge(item.name, item.binding, Selection()), item.binding, [])
+    else:
+        job = case_job(dispatcher, item)
     source = dispatcher.sources.before_setup(job.setup)
     if not local.look_up(job.setup, source):
         local.prepare(job.setup, source, Artifacts(local.host.scratch.folder, "logs"))
@@ -66,7 +77,7 @@ def _open_copy(session: Session, item: Planned) -> int:
             return 1
     with local.context(job, dispatcher.sources.overlay(job.binding)).workspace() as workspace:
         check = f"\nIts check: {job.binding.check.run}" if isinstance(job.binding, Deterministic) else ""
-        note = f"A fresh working copy of {job.case.id}. It is removed when you exit.{check}\n"
+        note = f"A fresh working copy of {job.name}. It is removed when you exit.{check}\n"
         show(ERR, local.host.secrets.mask(plain(note)))
         return _interact(workspace.folder, workspace.env, local.host.scratch.marker, session.cancel)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from ratchet_tasks.judges.job import Job, Judgement
+from ratchet_tasks.judges.job import Job, Judgement, Observer
 from ratchet_tasks.setups.build import SetupIdentity
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
@@ -32,7 +32,7 @@ class Executor(Protocol):
     def identify(self, setup: SetupSpec) -> SetupIdentity | None:
         """The fingerprints that verdicts on this setup are reused by. None if the setup failed."""
 
-    def run(self, job: Job, overlay: Tree | None) -> Judgement:
+    def run(self, job: Job, overlay: Tree | None, observer: Observer | None = None) -> Judgement:
         """Judge the job on its setup's tree, with the included files of `overlay` laid over it."""
 
     def release(self, setup: SetupSpec) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import lru_cache
 
-from ratchet_tasks.judges.job import EXCLUSIVE_VARIABLE, Job, JobContext, Judgement
+from ratchet_tasks.judges.job import EXCLUSIVE_VARIABLE, Job, JobContext, Judgement, Observer
 from ratchet_tasks.setups.build import Miss, SetupIdentity, SetupResult, Setups
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
@@ -43,12 +43,11 @@ class LocalExecutor:
     def identify(self, setup: SetupSpec) -> SetupIdentity | None:
         return None if self._ready[setup].failure else self.setups.identify(self._ready[setup])
 
-    def run(self, job: Job, overlay: Tree | None) -> Judgement:
+    def run(self, job: Job, overlay: Tree | None, observer: Observer | None = None) -> Judgement:
         result = self._ready[job.setup]
-        judgement = self._run_on(result, job, overlay)
-        failed = any(outcome.verdict == "fail" for outcome in judgement.outcomes.values())
-        if failed and result.foreign and not job.meant_to_fail:
-            return self._run_on(self._rebuilt(result, job), job, overlay)
+        judgement = self._run_on(result, job, overlay, observer)
+        if result.foreign and judgement.has_failure and not job.meant_to_fail:
+            return self._run_on(self._rebuilt(result, job), job, overlay, observer)
         return judgement
 
     def context(self, job: Job, overlay: Tree | None, result: SetupResult | None = None) -> JobContext:
@@ -83,7 +82,9 @@ class LocalExecutor:
                 self.host.copies.drop(foreign.tree.base)
             return self._ready[job.setup]
 
-    def _run_on(self, result: SetupResult, job: Job, overlay: Tree | None) -> Judgement:
+    def _run_on(
+        self, result: SetupResult, job: Job, overlay: Tree | None, observer: Observer | None
+    ) -> Judgement:
         if result.record and result.failure:
             obstacle = decided("setup", False, f"the setup failed: {result.failure}")
             obstacle.logs = result.record.logs
@@ -92,8 +93,11 @@ class LocalExecutor:
         waits = job.binding.exclusive and EXCLUSIVE_VARIABLE not in self.host.env
         with locked(machine_lock("exclusive"), pause=self.host.cancel.sleep) if waits else nullcontext():
             started = time.monotonic()
-            judgement = job.judge.judge(self.context(job, overlay, result))
+            context = self.context(job, overlay, result)
+            context.observer = observer or context.observer
+            judgement = job.judge.judge(context)
         judgement.duration_ms = round((time.monotonic() - started) * 1000)
+        judgement.setup_hash = result.setup_hash
         for outcome in judgement.outcomes.values():
             outcome.setup_hash = result.setup_hash
         return judgement

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 
 EVAL = "eval"
-GROUPS = ("setup", "case", "invariant")
+GROUPS = ("setup", "case", "runner", "invariant")
 # doit refuses "=" in a name, and reads "*" in a dependency as a glob.
 _TO_ESCAPE = re.compile(r"[=*]|%(?=3D|2A|25)")
 
@@ -20,6 +20,10 @@ class Names:
         head = EVAL if group == EVAL else self.groups.get(group, f"_ratchet-{group}")
         escaped = _TO_ESCAPE.sub(lambda found: f"%{ord(found[0]):02X}", member)
         return f"{head}:{escaped}" if member else head
+
+    def member_of(self, target: str) -> str:
+        """What the name or glob spells after its group, or `*` for the whole group."""
+        return re.sub("%(3D|2A|25)", lambda found: chr(int(found[1], 16)), target.partition(":")[2]) or "*"
 
     def group_of(self, target: str) -> str | None:
         head = target.partition(":")[0]

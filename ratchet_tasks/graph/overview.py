@@ -19,6 +19,7 @@ from ratchet_tasks.system.text import plain
 _GROUP_DOCS = {
     "setup": "warm the setup cache; `doit clean` of this task empties it",
     "case": "judge cases, with their setups",
+    "runner": "judge the tests of runners",
     "invariant": "evaluate active invariants",
 }
 
@@ -46,6 +47,7 @@ def groups(tasks: list[Task], names: Names, on_failure: Callable[[int], object])
             clean=[(empty_the_cache, [on_failure])] if group == "setup" else [],
         )
         for group, name in names.groups.items()
+        if group != "runner" or any(task.subtask_of == name for task in tasks)
     ]
 
 

@@ -11,6 +11,8 @@ from doit.task import Task
 from ratchet_tasks.graph.names import EVAL, Names
 from ratchet_tasks.run.session import Session
 from ratchet_tasks.system.console import ERR, OUT
+from ratchet_tasks.system.text import some
+from ratchet_tasks.verdict.case_id import runner_of
 
 
 @contextmanager
@@ -48,6 +50,14 @@ class VerdictReporter:
         session, gate = self._session, self._session.ledger.run.invariant_gate
         if name == EVAL and session.exit_status:
             return f"{EVAL} ended with status {session.exit_status}"
+        if self._names.group_of(name) == "runner":
+            tests, runner = session.ledger.run.verdicts.items(), self._names.member_of(name)
+            bad = [
+                i
+                for i, outcome in tests
+                if runner_of(i) == runner and (outcome.verdict == "fail" or outcome.error)
+            ]
+            return some(bad) or None
         if name in self._setups:
             return session.ledger.setup_failures.get(self._setups[name])
         broken = (outcome for outcome in (gate.outcomes if gate else ()) if outcome.status != "pass")

@@ -1,11 +1,11 @@
 """A job, the judge that carries it out, and what that judge gets to work with."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
@@ -18,6 +18,7 @@ from ratchet_tasks.workspace.workspace import CopyWorkspace, pristine_copy
 
 if TYPE_CHECKING:
     from ratchet_tasks.judges.jury import Evidence
+    from ratchet_tasks.runners.results import Results, Test
 
 FEATURE_FILE_VARIABLE = "RATCHET_FEATURE_FILE"
 EXCLUSIVE_VARIABLE = "RATCHET_EXCLUSIVE"
@@ -77,12 +78,27 @@ class Judgement:
     is_final: bool = False
     ran_concurrently: bool = False
     evidence: "Evidence | None" = None
+    results: "Results | None" = None
+    logs: dict[str, str] = field(default_factory=dict)
+    setup_hash: str | None = None
     duration_ms: int = 0
+
+    @property
+    def has_failure(self) -> bool:
+        verdicts = (item.verdict for item in (self.results.tests if self.results else self.outcomes.values()))
+        return "fail" in verdicts or bool(self.results and self.results.error)
 
     def outcome_of(self, case: Case) -> Outcome:
         outcome = self.obstacle or self.outcomes[case.id]
         outcome.duration_ms = self.duration_ms
         return outcome
+
+
+class Observer(NamedTuple):
+    """Follows a runner while it works. On a cluster, a job runs without one."""
+
+    on_tests: "Callable[[list[Test]], None]" = lambda _: None
+    should_stop: Callable[[], bool] = bool
 
 
 @dataclass
@@ -93,6 +109,7 @@ class JobContext:
     job: Job
     tree: Tree
     own_files: list[Tree]
+    observer: Observer = field(default_factory=Observer)
 
     @contextmanager
     def workspace(self) -> Iterator[CopyWorkspace]:

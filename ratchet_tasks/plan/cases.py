@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from ratchet_tasks.suite.bindings import Binding, LlmJudge
+from ratchet_tasks.suite.bindings import Binding, LlmJudge, Runner
 from ratchet_tasks.suite.case import SKIP_TAG, Case
 from ratchet_tasks.suite.specs import Entry, Specs
 from ratchet_tasks.suite.suite import orphan_warning
@@ -20,7 +20,7 @@ class Planned(NamedTuple):
 
     case: Case
     entry: Entry | None = None
-    binding: Binding | None = None
+    binding: Binding | Runner | None = None
     preset: Outcome | None = None
 
     @property

@@ -24,24 +24,42 @@ class _Failure(NamedTuple):
     judge_again: Callable[[Job], Judgement]
 
 
+class FailedTests(NamedTuple):
+    """The failed tests of one runner, by case id, and those of them that `hung`.
+
+    `start_again` takes some ids, or None for all tests, and a name for the start. `revise` records outcomes.
+    """
+
+    outcomes: dict[str, Outcome]
+    hung: set[str]
+    start_again: Callable[[list[str] | None, str], dict[str, Outcome]]
+    revise: Callable[[dict[str, Outcome]], None]
+
+
 class Confirmation:
     """The failures of one part that may not be the code's fault, and their retries."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._part = dispatcher, dispatcher.part
         self._doubtful: list[_Failure] = []
+        self._doubtful_tests: list[FailedTests] = []
         self.setups_in_use: set[SetupSpec] = set()
 
     def submit(
         self, job: Job, judgement: Judgement, judge_again: Callable[[Job], Judgement] | None = None
     ) -> None:
-        """Record a job's outcome, and keep a failure for `confirm_failures` if it is in doubt."""
+        """Record a job's outcome, and keep a failure for `confirm_failures`."""
         outcome = judgement.outcome_of(job.case)
-        if outcome.verdict == "fail" and self._retries(job.case.id, judgement):
+        if outcome.verdict == "fail" and not (judgement.obstacle or judgement.is_final):
             judge_again = judge_again or partial(self._dispatcher.run, note="again, alone")
             self._doubtful.append(_Failure(job, judgement, judge_again))
             self.setups_in_use.add(job.setup)
         self._dispatcher.conclude({job.case.id: outcome})
+
+    def submit_tests(self, job: Job, failed: FailedTests) -> None:
+        if failed.outcomes:
+            self._doubtful_tests.append(failed)
+            self.setups_in_use.add(job.setup)
 
     def confirm_failures(self) -> None:
         """Judge each doubtful failure again, alone: would-be regressions first, known failures last."""
@@ -49,11 +67,13 @@ class Confirmation:
         self._doubtful.sort(
             key=lambda f: (order.get(self._part.verdict_before(f.job.name) or "", 1), f.job.name)
         )
+        for failed in self._doubtful_tests:
+            self._confirm_tests(failed)
         for failure in self._doubtful:
             case_id = failure.job.case.id
             if self._is_quarantined(case_id):
                 self._dispatcher.conclude({case_id: self._retry(*failure)})
-            elif in_a_row < _ENOUGH_CONFIRMED:
+            elif in_a_row < _ENOUGH_CONFIRMED and self._retries(case_id, failure.first):
                 self._dispatcher.conclude({case_id: (outcome := self._retry(*failure))})
                 in_a_row = in_a_row + 1 if outcome.verdict == "fail" else 0
 
@@ -70,12 +90,43 @@ class Confirmation:
             self._mark_flaky(job.case.id, outcome, failure, first.ran_concurrently)
         return outcome
 
+    def _confirm_tests(self, failed: FailedTests) -> None:
+        """A test may fail only after another, so it is flaky only if it passes in a whole start too."""
+        quarantined = [case_id for case_id in failed.outcomes if self._is_quarantined(case_id)]
+        others = [
+            case_id
+            for case_id in failed.outcomes
+            if self._would_be_blamed(case_id) and case_id not in quarantined
+        ]
+        first, rest = others[:_ENOUGH_CONFIRMED], others[_ENOUGH_CONFIRMED:]
+        passed = self._passing_alone(failed, [*first, *quarantined], "retry")
+        if not passed.isdisjoint(first):
+            passed |= self._passing_alone(failed, rest, "retry-rest")
+        for number in range(1, _RETRIES + 1) if passed else ():
+            whole = failed.start_again(None, f"retry-whole-{number}")
+            flaky = {i: whole[i] for i in passed if i in whole and whole[i].verdict == "pass"}
+            for case_id, outcome in flaky.items():
+                self._mark_flaky(case_id, outcome, failed.outcomes[case_id], ran_concurrently=False)
+            failed.revise(flaky)
+            if not (passed := passed - flaky.keys()):
+                break
+
+    def _passing_alone(self, failed: FailedTests, case_ids: list[str], name: str) -> set[str]:
+        passed: set[str] = set()
+        for number in range(1, _RETRIES + 1):
+            if case_ids:
+                outcomes = failed.start_again(case_ids, f"{name}-{number}")
+                passed |= {i for i in case_ids if i in outcomes and outcomes[i].verdict == "pass"}
+                case_ids = [i for i in case_ids if i not in passed and i not in failed.hung]
+        return passed
+
     def _retries(self, case_id: str, first: Judgement) -> int:
-        if first.obstacle or first.is_final:
-            return 0
-        if self._part.verdict_before(case_id) == "pass" or self._is_quarantined(case_id):
+        if self._would_be_blamed(case_id):
             return 1 if first.timed_out else _RETRIES
         return 1 if first.ran_concurrently else 0
+
+    def _would_be_blamed(self, case_id: str) -> bool:
+        return self._part.verdict_before(case_id) == "pass" or self._is_quarantined(case_id)
 
     def _is_quarantined(self, case_id: str) -> bool:
         return any(star_match(pattern, case_id) for pattern in self._part.suite.config.flaky)

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from ratchet_tasks.judges.job import Job, Judge, Judgement, Need
-from ratchet_tasks.run.events import Judged, SetupFailed
+from ratchet_tasks.judges.job import Job, Judge, Judgement, Need, Observer
+from ratchet_tasks.run.events import Judged, SetupFailed, Withdrawn
 from ratchet_tasks.run.planning import Part
 from ratchet_tasks.run.session import Session, explain
 from ratchet_tasks.run.step import Step
@@ -20,6 +20,7 @@ from ratchet_tasks.suite.case import Case
 from ratchet_tasks.system.errors import Cancelled, Unavailable
 from ratchet_tasks.trees.tree import Changed, Tree
 from ratchet_tasks.verdict.outcome import Outcome, decided, errored
+from ratchet_tasks.verdict.run import CaseRecord
 
 _READINGS = 3
 
@@ -36,13 +37,16 @@ class Dispatcher:
         self._obstacles: dict[SetupSpec, Outcome] = {}
         self._unreadable = ""
         self.outcomes: dict[str, Outcome] = {}
+        # Also those that are out of scope, and were run for a scenario of `kind: tests`.
+        self.test_outcomes: dict[str, Outcome] = {}
 
     def read_sources(self) -> None:
         """Read all included files at once, so that every case sees the project at the same moment."""
         part = self.part
-        bindings = [item.binding for item in part.planned if item.binding and not item.preset]
         try:
-            self._sources = Sources(part.suite.project, part.includes, bindings, self.session.local.host)
+            self._sources = Sources(
+                part.suite.project, part.includes, part.bindings(), self.session.local.host
+            )
         except (OSError, Unavailable) as error:
             self._unreadable = explain(error)
 
@@ -103,7 +107,7 @@ class Dispatcher:
         overlay = self.sources.overlay(job.binding)
         return self._trees[job.setup].overlaid(overlay) if overlay else self._trees[job.setup]
 
-    def run(self, job: Job, note: str = "") -> Judgement:
+    def run(self, job: Job, note: str = "", observer: Observer | None = None) -> Judgement:
         """Raises only Cancelled. `note` says in the progress what a further run of a job is for."""
         try:
             with self.session.working(
@@ -111,7 +115,7 @@ class Dispatcher:
             ) as overlapped:
                 if job.setup in self._obstacles:
                     return Judgement(obstacle=replace(self._obstacles[job.setup]), setup_failed=True)
-                judgement = self.session.executor.run(job, self.sources.overlay(job.binding))
+                judgement = self.session.executor.run(job, self.sources.overlay(job.binding), observer)
                 judgement.ran_concurrently = overlapped()
         except Cancelled:
             raise
@@ -120,9 +124,14 @@ class Dispatcher:
         self._excuse_the_machine(judgement)
         return judgement
 
-    def conclude(self, outcomes: dict[str, Outcome]) -> None:
+    def conclude(self, outcomes: dict[str, Outcome], new_cases: list[CaseRecord] | None = None) -> None:
         self.outcomes |= outcomes
-        self.session.emit(Judged(self.part.name, outcomes))
+        self.session.emit(Judged(self.part.name, outcomes, new_cases or []))
+
+    def withdraw(self, case_ids: list[str]) -> None:
+        for case_id in case_ids:
+            self.outcomes.pop(case_id, None)
+        self.session.emit(Withdrawn(self.part.name, case_ids))
 
     def _excuse_the_machine(self, judgement: Judgement) -> None:
         """Make an error of a failure that the baseline shows to be the machine's fault."""

@@ -3,7 +3,7 @@
 import msgspec
 
 from ratchet_tasks.verdict.outcome import Outcome
-from ratchet_tasks.verdict.run import InvariantOutcome, Problem, SetupRecord
+from ratchet_tasks.verdict.run import CaseRecord, InvariantOutcome, Problem, SetupRecord
 
 
 class Began(msgspec.Struct):
@@ -20,10 +20,18 @@ class Ended(msgspec.Struct):
 
 
 class Judged(msgspec.Struct):
-    """Outcomes by case id. Each replaces any earlier one of its case in that part."""
+    """Outcomes by case id, each in place of any earlier one. `new_cases` are tests that a runner found."""
 
     part: str
     outcomes: dict[str, Outcome]
+    new_cases: list[CaseRecord] = []
+
+
+class Withdrawn(msgspec.Struct):
+    """Cases that turned out not to be part of the run."""
+
+    part: str
+    ids: list[str]
 
 
 class Warned(msgspec.Struct):
@@ -46,4 +54,15 @@ class CommitRead(msgspec.Struct):
     dirty: bool | None
 
 
-Event = Began | Ended | Judged | Warned | SetupFailed | CommitRead | SetupRecord | InvariantOutcome | Problem
+Event = (
+    Began
+    | Ended
+    | Judged
+    | Withdrawn
+    | Warned
+    | SetupFailed
+    | CommitRead
+    | SetupRecord
+    | InvariantOutcome
+    | Problem
+)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import msgspec
 
-from ratchet_tasks.run.events import CommitRead, Event, Judged, SetupFailed, Warned
+from ratchet_tasks.run.events import CommitRead, Event, Judged, SetupFailed, Warned, Withdrawn
 from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.system.errors import describe
 from ratchet_tasks.verdict.outcome import NOT_REACHED
@@ -43,6 +43,10 @@ class Ledger:
         match event:
             case Judged():
                 run.verdicts.update(event.outcomes)
+                run.cases += event.new_cases
+            case Withdrawn():
+                gone = {case_id for case_id in event.ids if run.verdicts.pop(case_id, None)}
+                run.cases = [case for case in run.cases if case.id not in gone]
             case SetupRecord():
                 run.setups.append(event)
                 if event.failure:
@@ -70,6 +74,7 @@ class Ledger:
         run.interrupted = run.interrupted or cancelled or unreached or unevaluated
         if gate and unevaluated and not gate.outcomes:
             run.invariant_gate = None
+        run.cases.sort(key=lambda case: case.id)
         run.setups.sort(key=lambda record: record.name)
         run.duration_ms = (run.duration_ms or 0) + round((time.monotonic() - self._started) * 1000)
         self._finished.set()

@@ -15,9 +15,10 @@ from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import some
 from ratchet_tasks.trees.includes import Includes
+from ratchet_tasks.verdict.case_id import all_tests_id, runner_of
 from ratchet_tasks.verdict.merge import merge
 from ratchet_tasks.verdict.outcome import Outcome
-from ratchet_tasks.verdict.run import Policy, Run
+from ratchet_tasks.verdict.run import Policy, Problem, Run
 
 
 def plan_merge(project: Project, files: list[str], options: Options) -> RunPlan:
@@ -35,6 +36,9 @@ def plan_merge(project: Project, files: list[str], options: Options) -> RunPlan:
         raise Refusal(
             f"The shards were judged on another suite than this one, which differs in {some(differing)}."
         )
+    started = {runner_of(case.id) for case in run.cases if run.outcome(case.id).verdict != "skipped"}
+    for name in () if run.scope.is_narrowed() else plan.own.suite.specs.runners.keys() - started:
+        run.errors.append(Problem(all_tests_id(name), f"The runner '{name}' ran no test in any shard."))
     for file, shard in zip(files, shards, strict=True):
         _import_artifacts(plan, options.cwd / file, shard)
     return plan
@@ -61,13 +65,20 @@ def _import_artifacts(plan: RunPlan, file: Path, shard: Run) -> None:
 
 def _differing_cases(suite: Suite, run: Run) -> list[str]:
     """A skipped case, or one with an invalid binding, has no binding to compare."""
-    here, judged = {case.id: case for case in suite.cases(run.scope)}, {case.id: case for case in run.cases}
+    here, judged = (
+        {case.id: case for case in suite.cases(run.scope)},
+        {c.id: c for c in run.cases if not runner_of(c.id)},
+    )
     differing = set(here) ^ set(judged)
     for case_id in here.keys() & judged.keys():
         case, entry = judged[case_id], suite.specs.lookup(case_id)
         rebound = case.binding_hash and case.binding_hash != (entry and entry.binding_hash)
         if rebound or case.scenario_hash != here[case_id].scenario_hash:
             differing.add(case_id)
+    for case in run.cases:
+        entry = suite.specs.runners.get(runner := runner_of(case.id) or "")
+        if runner and case.binding_hash and case.binding_hash != (entry and entry.binding_hash):
+            differing.add(runner)
     return sorted(differing)
 
 

@@ -9,11 +9,13 @@ from pathlib import Path
 from ratchet_tasks.plan.cases import Planned, plan_case, suspect_typos, warnings_of
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.gate import resolve_gate
+from ratchet_tasks.plan.runners import PlannedRunner, plan_runners
 from ratchet_tasks.plan.shards import take_shard
 from ratchet_tasks.run.selection import resolve_scope
 from ratchet_tasks.setups.spec import Identity, SetupSpec, identity_of, setups_for
 from ratchet_tasks.store.baselines import load_baseline
 from ratchet_tasks.store.runs import Runs
+from ratchet_tasks.suite.bindings import BaseBinding, NamedTests
 from ratchet_tasks.suite.config import MOST_JOBS, Config
 from ratchet_tasks.suite.manifest import Invariant, load_manifest
 from ratchet_tasks.suite.project import Project
@@ -39,13 +41,14 @@ class Part:
     includes: Includes
     reference: Reference
     planned: list[Planned] = field(default_factory=list)
+    runners: list[PlannedRunner] = field(default_factory=list)
     extra_setups: list[SetupSpec] = field(default_factory=list)
     name: str = ""
 
     @cached_property
     def setups(self) -> dict[Identity, SetupSpec]:
         """All of the suite's, in scope or not."""
-        return setups_for(entry.binding for entry in self.suite.specs.entries.values() if entry.binding)
+        return setups_for(b for b in self.suite.specs.bindings() if not isinstance(b, NamedTests))
 
     @cached_property
     def before(self) -> dict[str, BaselineCase]:
@@ -57,9 +60,18 @@ class Part:
     def verdict_before(self, case_id: str) -> str | None:
         return self.before[case_id].verdict if case_id in self.before else None
 
-    def setup_of(self, item: Planned) -> SetupSpec | None:
-        """None for a case that needs no judge."""
-        return self.setups[identity_of(item.binding)] if item.binding and not item.preset else None
+    def setup_of(self, item: Planned | PlannedRunner) -> SetupSpec | None:
+        """None for one that needs no working copy."""
+        if item.preset or not item.binding or isinstance(item.binding, NamedTests):
+            return None
+        return self.setups[identity_of(item.binding)]
+
+    def work(self) -> list[Planned | PlannedRunner]:
+        return [*self.runners, *self.planned]
+
+    def bindings(self) -> list[BaseBinding]:
+        """Of the cases and runners that need a working copy."""
+        return [item.binding for item in self.work() if item.binding and self.setup_of(item)]
 
 
 @dataclass
@@ -90,10 +102,6 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     suite, runs = Suite(project), Runs(project)
     scope, gate = resolve_scope(project, options), resolve_gate(suite.config, options)
     cases = suite.cases(scope)
-    if needs_cases and not cases:
-        raise Refusal(
-            f"No case is in scope in .ratchet/{scope.root()}. Write a Scenario, or widen the flags."
-        )
     policy = resolve_policy(project, options)
     run = Run(runs.new_id(), now(), scope, [], {}, FORMAT_VERSION, gate, policy=policy)
     own = Part(suite, Includes(project), load_baseline(project, policy))
@@ -107,16 +115,28 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     run.orphans = suspect_typos(orphans, own.planned)
     if options.shard:
         seconds = {case.id: case.seconds for case in own.before.values() if case.seconds}
-        own.planned, run.shard = take_shard(own.planned, options.shard, seconds)
+        runners = [entry.binding_hash for entry in suite.specs.runners.values()]
+        own.planned, run.shard = take_shard(own.planned, options.shard, seconds, runners)
+    own.runners = plan_runners(list(suite.specs.runners.values()), scope, own.planned, skips or [], gate)
+    if needs_cases and not (cases or own.runners):
+        raise Refusal(
+            f"No case is in scope in .ratchet/{scope.root()}. Write a Scenario, or widen the flags."
+        )
+    if run.shard:
+        own.runners = [runner._replace(shard=(run.shard.index, run.shard.total)) for runner in own.runners]
 
-    waiting = unjudged(NOT_REACHED)
-    run.cases = [item.record() for item in own.planned]
-    run.verdicts = {item.case.id: item.preset or waiting for item in own.planned}
+    enter_cases(run, own)
     run.warnings = warnings_of(suite.specs, own.planned, orphans)
     run.errors = [Problem(file, fault) for file, fault in suite.specs.unreadable]
     run.config_hash = fingerprint(suite.config)[:16]
     add_invariants(plan)
     return plan
+
+
+def enter_cases(run: Run, part: Part) -> None:
+    waiting, work = unjudged(NOT_REACHED), part.work()
+    run.cases = [item.record() for item in work]
+    run.verdicts = {case.id: item.preset or waiting for case, item in zip(run.cases, work, strict=True)}
 
 
 def now() -> str:

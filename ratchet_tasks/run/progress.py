@@ -6,12 +6,14 @@ import time
 from ratchet_tasks.run.events import Began, Ended, Event, Judged
 from ratchet_tasks.system.console import ERR, is_terminal, show
 from ratchet_tasks.system.text import duration, plain
-from ratchet_tasks.verdict.outcome import Outcome
+from ratchet_tasks.verdict.case_id import runner_of
 
 _CLEAR_LINE = "\r\x1b[K"
 # A line that wrapped could not be cleared, and only the terminal knows how wide each character is.
 _CLIP, _WRAP = "\x1b[?7l", "\x1b[?7h"
 _REDRAW_SECONDS = 0.1
+_COUNT_SECONDS = 5
+_MOST_FAILURES = 50
 
 
 class Progress:
@@ -22,6 +24,7 @@ class Progress:
         self._live = is_terminal(ERR)
         self._verdicts: dict[str, str] = {}
         self._failed = 0
+        self._counted_at = time.monotonic()
         self._running: dict[str, float] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -39,16 +42,26 @@ class Progress:
             case Ended():
                 self._running.pop(event.name, None)
             case Judged(part=""):
-                for case_id, outcome in event.outcomes.items():
-                    self._judged(case_id, outcome)
+                self._judged(event)
 
-    def _judged(self, case_id: str, outcome: Outcome) -> None:
+    def _judged(self, event: Judged) -> None:
+        """A runner's tests get a line only when they fail, with a count of the rest now and then."""
+        lines, now = [], time.monotonic()
         with self._lock:
-            self._failed += (outcome.verdict == "fail") - (self._verdicts.get(case_id) == "fail")
-            self._verdicts[case_id] = outcome.verdict
-        if not self._live:
-            took = "reused" if outcome.reused_from else duration(outcome.duration_ms or 0)
-            show(ERR, f"{outcome.verdict:<8} {plain(case_id)} ({took})\n")
+            self._total += len(event.new_cases)
+            for case_id, outcome in event.outcomes.items():
+                earlier, self._verdicts[case_id] = self._verdicts.get(case_id), outcome.verdict
+                self._failed += (outcome.verdict == "fail") - (earlier == "fail")
+                if runner_of(case_id) is None:
+                    took = "reused" if outcome.reused_from else duration(outcome.duration_ms or 0)
+                    lines += [] if self._live else [f"{outcome.verdict:<8} {case_id} ({took})"]
+                elif outcome.verdict == "fail" and earlier != "fail" and self._failed <= _MOST_FAILURES:
+                    lines.append(f"fail     {case_id}: {outcome.reason.partition(chr(10))[0][:200]}")
+            if event.new_cases and not self._live and now > self._counted_at + _COUNT_SECONDS:
+                self._counted_at = now
+                lines.append(f"running  {len(self._verdicts)} cases so far, {self._failed} failed")
+            if lines:
+                show(ERR, _CLEAR_LINE * self._live + plain("\n".join(lines)) + "\n")
 
     def close(self) -> None:
         with self._lock:

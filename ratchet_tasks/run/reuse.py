@@ -1,7 +1,9 @@
 """Earlier outcomes that stand in for judging: hermetic passes, and the votes of a resumed run."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from ratchet_tasks.judges.job import Job
@@ -14,6 +16,9 @@ from ratchet_tasks.verdict import quorum
 from ratchet_tasks.verdict.masking import masked
 from ratchet_tasks.verdict.outcome import Outcome
 
+if TYPE_CHECKING:
+    from ratchet_tasks.runners.results import Test
+
 
 class Reuse:
     """The look-up of earlier outcomes, which the steps of cases call as their up-to-date check."""
@@ -22,6 +27,7 @@ class Reuse:
         self._dispatcher, self._plan = dispatcher, dispatcher.session.plan
         self._passes = Memo(self._plan.own.suite.cache / "passes", tuple[str, Outcome])
         self._missed: dict[str, str] = {}
+        self._runner_passes: dict[str, tuple[Memo[tuple[str, str, bytes]], str]] = {}
 
     def inputs_hash(self, job: Job) -> str | None:
         """Of all that a vote rests on. It leaves out the environment, so that a new API key discards none."""
@@ -43,6 +49,37 @@ class Reuse:
             return kept[1]
         self._missed[job.case.id] = inputs
         return None
+
+    def earlier_tests(self, job: Job, selection: object) -> "tuple[str, list[Test]] | None":
+        """The run in which a hermetic runner passed on the same inputs, and its tests."""
+        from ratchet_tasks.runners.results import Test
+
+        identity, overlay = (
+            self._dispatcher.identify(job.setup),
+            self._dispatcher.sources.overlay(job.binding),
+        )
+        if identity is None:
+            return None
+        trees = (identity.for_passes, overlay and overlay.digest)
+        inputs, key = (
+            fingerprint(job.binding.fingerprint(), selection, trees, job.timeout_ms),
+            self._key(job.name),
+        )
+        memo = Memo(self._plan.own.suite.cache / f"passes-{fingerprint(key)[:16]}", tuple[str, str, bytes])
+        self._runner_passes[job.name] = memo, inputs
+        kept = None if self._plan.options.fresh else memo.get("")
+        return (
+            (kept[1], msgspec.msgpack.decode(kept[2], type=list[Test]))
+            if kept and kept[0] == inputs
+            else None
+        )
+
+    def note_tests(self, job: Job, tests: "list[Test]") -> None:
+        if job.name in self._runner_passes:
+            memo, inputs = self._runner_passes[job.name]
+            passed = all(test.verdict != "fail" for test in tests)
+            memo.put("", (inputs, self._plan.run.run_id, msgspec.msgpack.encode(tests)) if passed else None)
+            memo.save(most=1)
 
     def earlier_votes(self, job: Job, seating: Seating) -> Outcome | None:
         """The resumed run's votes, counted by today's jury rules. While seats are open, it is unjudged."""

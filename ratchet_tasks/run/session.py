@@ -67,7 +67,7 @@ class Session:
         """Reach the cluster, if there is one, and tell how much work can be under way at once."""
         plan = self.plan
         address = plan.options.scheduler or plan.config.scheduler
-        if not address or all(item.preset for item in plan.own.planned):
+        if not address or not plan.own.bindings():
             return Capacity(plan.jobs, plan.config.agent_jobs)
         try:
             from ratchet_tasks.executors.cluster.connection import Connection
@@ -133,7 +133,8 @@ class Session:
     def emit(self, event: Event) -> None:
         """Every result passes here on its way to the disk or the screen, so this is where it is masked."""
         event = masked(event, self.plan.project.secrets)
-        self.ledger.record(event)
+        with self._lock:
+            self.ledger.record(event)
         self._progress.record(event)
 
     @contextmanager

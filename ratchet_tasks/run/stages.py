@@ -4,6 +4,7 @@ from functools import partial
 
 from ratchet_tasks.judges.job import Need
 from ratchet_tasks.plan.cases import Planned
+from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.case_steps import case_step
 from ratchet_tasks.run.confirm import Confirmation
 from ratchet_tasks.run.dispatch import Dispatcher
@@ -13,9 +14,11 @@ from ratchet_tasks.run.reuse import Reuse
 from ratchet_tasks.run.session import Session, explain
 from ratchet_tasks.run.step import Step
 from ratchet_tasks.setups.spec import SetupSpec
-from ratchet_tasks.suite.bindings import LlmJudge
+from ratchet_tasks.suite.bindings import LlmJudge, NamedTests
 from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.system.errors import Cancelled
+from ratchet_tasks.verdict.case_id import all_tests_id
+from ratchet_tasks.verdict.named_tests import judge_by_tests
 from ratchet_tasks.verdict.run import InvariantOutcome
 
 EVAL_DOC = "judge every case, store the run, and print the scorecard"
@@ -40,12 +43,11 @@ def judging_steps(session: Session, part: Part, after: Step) -> list[Step]:
     confirmation.setups_in_use |= {setup for cases in patterns if (setup := part.setup_of(cases[0]))}
 
     steps = [read := step("read", "", [after], dispatcher.read_sources)]
-    steps += [
-        step("case", item.case.id, [read], doc=item.case.scenario) for item in part.planned if item.preset
-    ]
-    for setup, cases in _by_setup(part).items():
-        steps += _steps_on(setup, cases, read, dispatcher, reuse, confirmation)
+    steps += [step("case", i.case.id, [read], doc=i.case.scenario) for i in part.planned if i.preset]
+    for setup, work in _by_setup(part).items():
+        steps += _steps_on(setup, work, read, dispatcher, reuse, confirmation)
     steps.append(step("confirm", "", list(steps), confirmation.confirm_failures, Need.MACHINE))
+    steps += _judged_by_tests(dispatcher, after=steps[-1])
     for cases in patterns:
         steps.append(
             step("probe", cases[0].case.id, [steps[-1]], partial(probe, dispatcher, cases), Need.MACHINE)
@@ -53,10 +55,12 @@ def judging_steps(session: Session, part: Part, after: Step) -> list[Step]:
     return [*steps, step("remember", "", [steps[-1]], reuse.remember_passes)]
 
 
-def _by_setup(part: Part) -> dict[SetupSpec, list[Planned]]:
+def _by_setup(part: Part) -> dict[SetupSpec, list[Planned | PlannedRunner]]:
     """Setups with a jury come first, since votes take longest and need no core."""
-    groups: dict[SetupSpec, list[Planned]] = {setup: [] for setup in part.extra_setups}
-    for item in sorted(part.planned, key=lambda item: not isinstance(item.binding, LlmJudge)):
+    groups: dict[SetupSpec, list[Planned | PlannedRunner]] = {setup: [] for setup in part.extra_setups}
+    for item in sorted(
+        part.work(), key=lambda item: bool(item.preset) or not isinstance(item.binding, LlmJudge)
+    ):
         if setup := part.setup_of(item):
             groups.setdefault(setup, []).append(item)
     return groups
@@ -64,17 +68,21 @@ def _by_setup(part: Part) -> dict[SetupSpec, list[Planned]]:
 
 def _steps_on(
     setup: SetupSpec,
-    cases: list[Planned],
+    work: list[Planned | PlannedRunner],
     after: Step,
     dispatcher: Dispatcher,
     reuse: Reuse,
     confirmation: Confirmation,
 ) -> list[Step]:
     """A setup, its cases, and the release of its disk space."""
-    reusable = any(isinstance(i.binding, LlmJudge) or (i.binding and i.binding.hermetic) for i in cases)
+    reusable = any(isinstance(i.binding, LlmJudge) or (i.binding and i.binding.hermetic) for i in work)
     steps = [ready := dispatcher.setup_step(setup, after, identified=reusable)]
-    for item in cases:
-        if isinstance(item.binding, LlmJudge):
+    for item in work:
+        if isinstance(item, PlannedRunner):
+            from ratchet_tasks.run.runner_steps import RunnerSteps
+
+            steps += RunnerSteps(dispatcher, item, reuse, confirmation).steps(ready)
+        elif isinstance(item.binding, LlmJudge):
             from ratchet_tasks.run.jury_steps import JuryCase
 
             steps += JuryCase(dispatcher, item, reuse, confirmation).steps(ready)
@@ -86,6 +94,24 @@ def _steps_on(
             dispatcher.release(setup)
 
     return [*steps, dispatcher.step("release", setup.name, list(steps), release)]
+
+
+def _judged_by_tests(dispatcher: Dispatcher, after: Step) -> list[Step]:
+    """The scenarios of `kind: tests`, and a last step that waits for them all."""
+
+    def judge(case_id: str, globs: list[str]) -> None:
+        dispatcher.session.cancel.check()
+        unstarted = {all_tests_id(r.name): r.preset for r in dispatcher.part.runners if r.preset}
+        dispatcher.conclude({case_id: judge_by_tests(globs, dispatcher.test_outcomes | unstarted)})
+
+    steps = [
+        dispatcher.step(
+            "case", i.case.id, [after], partial(judge, i.case.id, i.binding.tests), doc=i.case.scenario
+        )
+        for i in dispatcher.part.planned
+        if isinstance(i.binding, NamedTests) and not i.preset
+    ]
+    return [*steps, dispatcher.step("named", "", list(steps))] if steps else []
 
 
 def _evaluate(session: Session, invariant: Invariant) -> None:

@@ -5,9 +5,9 @@ from typing import Literal
 import msgspec
 
 from ratchet_tasks.system.process import Finished
+from ratchet_tasks.verdict.case_id import LOAD as LOAD
 from ratchet_tasks.verdict.run import Step
 
-LOAD = "(load)"
 Verdict = Literal["pass", "fail", "skipped"]
 Failure = Literal["test", "setup", "load", "hang"]
 # By file and then by group, the seconds and the number of tests. The group "" is loading the file.

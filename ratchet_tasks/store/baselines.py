@@ -16,6 +16,7 @@ from ratchet_tasks.system.files import make_ignored_folder, read_limited, replac
 from ratchet_tasks.system.locks import locked
 from ratchet_tasks.system.text import count, some
 from ratchet_tasks.verdict.baseline import Baseline, Reference, Unreadable, condense, in_scope
+from ratchet_tasks.verdict.case_id import runner_of
 from ratchet_tasks.verdict.report import score
 from ratchet_tasks.verdict.run import Policy, Run
 from ratchet_tasks.verdict.shape import Shape
@@ -128,7 +129,9 @@ def _refuse_narrowing(project: Project, run: Run, previous: Baseline) -> None:
     covered = {case.id for case in in_scope(previous, run)}
     # The cases of an archived change are in no scope any more.
     living = ("features/", *(f"changes/{name}/" for name in active_changes(project)))
-    dropped = [case.id for case in previous.cases if case.id not in covered and case.id.startswith(living)]
+    dropped = [
+        c.id for c in previous.cases if c.id not in covered and (c.id.startswith(living) or runner_of(c.id))
+    ]
     if dropped:
         raise Refusal(
             f"Run {run.run_id} was narrowed, and promoting it would drop {count(len(dropped), 'case')} from "

@@ -142,14 +142,37 @@ class Runner(BaseBinding, frozen=True, kw_only=True, tag="runner"):
     dir: Text | None = None
     split: bool | None = None
 
+    def validate(self) -> None:
+        BaseBinding.validate(self.with_default_include())
+        _keep_inside("the project", "dir", [self.dir] if self.dir else [], is_list=False)
+        _keep_inside("the working copy", "reports", self.reports)
+        if self.type == "junit" and not self.run:
+            raise BadValue("`run` is missing. `junit` has no default command.")
+        if self.type != "junit" and self.reports:
+            raise BadValue("`reports` is for `type: junit` only.", "reports")
 
-Binding = Deterministic | LlmJudge | Web
+    def with_default_include(self) -> "Runner":
+        return self if self.include or self.fixture else msgspec.structs.replace(self, include=["."])
 
 
-def _keep_inside(place: str, key: str, entries: list[str]) -> None:
+class NamedTests(BaseBinding, frozen=True, kw_only=True, tag="tests"):
+    """Judged by the tests of a runner that `tests` names."""
+
+    tests: Annotated[list[Text], msgspec.Meta(min_length=1)]
+
+    def validate(self) -> None:
+        if self != NamedTests(tests=self.tests, description=self.description):
+            raise BadValue("`kind: tests` takes only `tests` and `description`. Put the rest on the runner.")
+
+
+Binding = Deterministic | LlmJudge | Web | NamedTests
+
+
+def _keep_inside(place: str, key: str, entries: list[str], *, is_list: bool = True) -> None:
     for position, entry in enumerate(entries):
         if _leaves(entry):
-            raise BadValue(f"'{entry}' leads out of {place}. Give a path from its root.", key, position)
+            path = (key, position) if is_list else (key,)
+            raise BadValue(f"'{entry}' leads out of {place}. Give a path from its root.", *path)
 
 
 def _leaves(path: str) -> bool:

@@ -1,15 +1,16 @@
 """All spec files, merged: which binding a case id has."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.bindings import Binding, Runner
 from ratchet_tasks.suite.faults import Invalid, quote
 from ratchet_tasks.suite.misplaced import TEXT_ENDING, saved_as_text
 from ratchet_tasks.suite.parsed import Parsed
@@ -18,17 +19,18 @@ from ratchet_tasks.suite.written import YAML_LIMIT
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import read_limited
 from ratchet_tasks.system.text import star_match
+from ratchet_tasks.verdict.case_id import SCENARIO_ROOTS
 
 if TYPE_CHECKING:
     from ratchet_tasks.suite.yaml.tree import Node
 
 
 class Entry(msgspec.Struct, array_like=True):
-    """One key of a spec file: a binding, or the fault that makes it invalid."""
+    """One key of a spec file: a binding or a runner, or the fault that makes it invalid."""
 
     key: str
     where: str
-    binding: Binding | None
+    binding: Binding | Runner | None
     fault: str | None
     binding_hash: str | None = None
 
@@ -47,6 +49,7 @@ class SpecFile(msgspec.Struct, array_like=True):
     entries: list[Entry]
     faults: list[str]
     remarks: list[str]
+    runners: list[Entry] = []
 
 
 class _Ranked(NamedTuple):
@@ -62,6 +65,7 @@ class Specs:
 
     def __init__(self, project: Project, cache: Path) -> None:
         self.entries: dict[str, Entry] = {}
+        self.runners: dict[str, Entry] = {}
         self.unreadable: list[tuple[str, str]] = []
         self.remarks: list[str] = []
         self.parsed = Parsed(project, cache / "specs", SpecFile)
@@ -87,14 +91,20 @@ class Specs:
         matching = [ranked for ranked in candidates if star_match(ranked.entry.key, case_id)]
         return [ranked.entry for ranked in sorted(matching, reverse=True)]
 
-    def reject(self, fault_of: Callable[[Binding], str | None]) -> None:
+    def all_entries(self) -> list[Entry]:
+        return [*self.entries.values(), *self.runners.values()]
+
+    def bindings(self) -> list[Binding | Runner]:
+        return [entry.binding for entry in self.all_entries() if entry.binding]
+
+    def reject(self, fault_of: Callable[[Binding | Runner], str | None]) -> None:
         """Make each binding invalid that has a fault which its file alone doesn't show."""
-        for entry in self.entries.values():
+        for entry in self.all_entries():
             if entry.binding and (fault := fault_of(entry.binding)):
                 entry.reject(fault)
 
     def warnings(self) -> list[str]:
-        invalid = [entry.fault for entry in self.entries.values() if entry.fault]
+        invalid = [entry.fault for entry in self.all_entries() if entry.fault]
         return [*(fault for _, fault in self.unreadable), *invalid, *self.remarks]
 
     def _add(self, path: str, label: str) -> None:
@@ -106,10 +116,13 @@ class Specs:
         found = self.parsed.get(label, data, partial(read_spec, data, label))
         self.unreadable += [(label, fault) for fault in found.faults]
         self.remarks += found.remarks
-        for entry in found.entries:
-            if earlier := self.entries.pop(entry.key, None):
-                self.remarks.append(f"{entry.where}: '{entry.key}' replaces its binding at {earlier.where}.")
-            self.entries[entry.key] = entry
+        for entries, known in ((found.entries, self.entries), (found.runners, self.runners)):
+            for entry in entries:
+                if earlier := known.pop(entry.key, None):
+                    self.remarks.append(
+                        f"{entry.where}: '{entry.key}' replaces its binding at {earlier.where}."
+                    )
+                known[entry.key] = entry
 
 
 def read_spec(data: bytes, label: str) -> SpecFile:
@@ -131,10 +144,12 @@ def _collect(mapping: "Node", label: str, found: SpecFile) -> None:
         raise Invalid((mapping.line, "must be a mapping of case ids to bindings."))
     for key, line, value in mapping.pairs():
         where = f"{label}:{line}"
-        if key.startswith("x-") or (key == "bindings" and value.is_null):
+        if key.startswith("x-") or (key in ("bindings", "runners") and value.is_null):
             continue
         if key == "bindings":
             _collect(value, label, found)
+        elif key == "runners":
+            found.runners += _runners(value, label)
         elif "#" in key or "*" in key:
             found.entries.append(_entry(unicodedata.normalize("NFC", key), where, value, label))
         else:
@@ -144,11 +159,23 @@ def _collect(mapping: "Node", label: str, found: SpecFile) -> None:
             (found.remarks if harmless else found.faults).append(f"{message} Start your own keys with `x-`.")
 
 
-def _entry(key: str, where: str, value: "Node", label: str) -> Entry:
+def _runners(mapping: "Node", label: str) -> Iterator[Entry]:
+    if not mapping.is_map:
+        raise Invalid((mapping.line, "`runners` must map names to runners, as in `unit: {type: pytest}`."))
+    for name, line, value in mapping.pairs():
+        if not re.fullmatch(r"\w[\w.-]*", name) or f"{name}/" in SCENARIO_ROOTS:
+            advice = "Use letters, digits, '-', '_' and '.', and neither `features` nor `changes`."
+            raise Invalid((line, f"{quote(name)} can't be a runner's name. {advice}"))
+        if not name.startswith("x-"):
+            yield _entry(name, f"{label}:{line}", value, label, Runner)
+
+
+def _entry(key: str, where: str, value: "Node", label: str, shape: object = Binding) -> Entry:
     from ratchet_tasks.suite.yaml.shape import convert
 
     try:
-        binding: Binding = convert(value, Binding, "the binding")
+        binding: Binding | Runner = convert(value, shape, "the runner" if shape is Runner else "the binding")
     except Invalid as invalid:
         return Entry(key, where, None, invalid.describe(label, f"invalid binding '{key}': "))
+    binding = binding.with_default_include() if isinstance(binding, Runner) else binding
     return Entry(key, where, binding, None, binding.fingerprint())

@@ -7,7 +7,7 @@ from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.specs import Entry, Specs
 from ratchet_tasks.system.errors import Refusal
-from ratchet_tasks.system.text import star_match
+from ratchet_tasks.system.text import may_start_with, star_match
 from ratchet_tasks.verdict.scope import Scope
 
 EVERYTHING = Scope("changes")
@@ -29,7 +29,10 @@ class Suite:
         if faults:
             raise Refusal("\n".join(faults.values()))
         for pattern in scope.cases:
-            if not any(star_match(pattern, case.id) for case in found):
+            may_be_a_test = any(may_start_with(pattern, f"{name}/") for name in self.specs.runners)
+            if not (may_be_a_test and scope.kind in ("store", "changes")) and not any(
+                star_match(pattern, case.id) for case in found
+            ):
                 advice = IdGuesser(case.id for case in found).suggest(pattern)
                 raise Refusal(f"No case matches '{pattern}'.{advice or ' `ratchet eval set` lists the ids.'}")
         covers = scope.matcher()

@@ -50,6 +50,12 @@ def _between_stars(pattern: str) -> list[str]:
     return [part.replace("\\*", "*") for part in re.split(r"(?<!\\)\*", pattern)]
 
 
+def may_start_with(pattern: str, start: str) -> bool:
+    """Whether a text that `star_match` accepts can begin with `start`."""
+    head, star, _ = pattern.partition("*")
+    return head.startswith(start) or (bool(star) and start.startswith(head))
+
+
 def whole_paths(paths: Iterable[str]) -> re.Pattern[str]:
     """Finds each of the paths where it isn't a part of a longer name."""
     return re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, paths))})(?![\w.-])")

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from ratchet_tasks.suite.bindings import Binding
+from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Unavailable
@@ -49,7 +49,7 @@ class Includes:
     def files(self, entries: Iterable[str]) -> set[bytes]:
         return {os.fsencode(file) for entry in entries for file in self._match(entry)}
 
-    def fault(self, binding: Binding) -> str | None:
+    def fault(self, binding: BaseBinding) -> str | None:
         for entry in (*binding.include, *binding.setup_include):
             try:
                 if not self._match(entry):

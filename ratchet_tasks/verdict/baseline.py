@@ -2,6 +2,7 @@
 
 import math
 
+from ratchet_tasks.verdict.case_id import is_all_tests_id, runner_of
 from ratchet_tasks.verdict.outcome import Outcome, Verdict
 from ratchet_tasks.verdict.run import FORMAT_VERSION, CaseRecord, Run
 from ratchet_tasks.verdict.shape import Shape
@@ -82,7 +83,13 @@ def in_scope(baseline: Baseline, run: Run) -> list[BaselineCase]:
     """The baseline's cases that the run has, or would have if they still existed."""
     present = {case.id for case in run.cases}
     covers = run.scope.matcher()
-    return [c for c in baseline.cases if c.id in present or (run.shard is None and covers(c.id, c.tags))]
+    # Of a runner that didn't report all of its tests, none is known to be gone.
+    unfinished = tuple(f"{runner_of(case_id)}/" for case_id in present if is_all_tests_id(case_id))
+
+    def is_missed(case: BaselineCase) -> bool:
+        return run.shard is None and covers(case.id, case.tags) and not case.id.startswith(unfinished)
+
+    return [case for case in baseline.cases if case.id in present or is_missed(case)]
 
 
 def condense_case(case: CaseRecord, outcome: Outcome, earlier_seconds: float | None = None) -> BaselineCase:

@@ -1,6 +1,8 @@
 """The parts of a case id, which reads `<file>#<name>`."""
 
 SCENARIO_ROOTS = ("features/", "changes/")
+# The name of the case that stands for a test file which was not loaded.
+LOAD = "(load)"
 # The name of the one case that stands for a test file which failed to load, or was skipped whole.
 WHOLE_FILE = "(load)"
 
@@ -15,3 +17,12 @@ def split_id(case_id: str) -> tuple[str, str]:
 def runner_of(case_id: str) -> str | None:
     """The runner whose test this is, or None for a scenario."""
     return None if case_id.startswith(SCENARIO_ROOTS) else case_id.partition("/")[0]
+
+
+def all_tests_id(runner: str) -> str:
+    """The id of the case that stands for a runner's unreported tests. As a glob, it matches them all."""
+    return f"{runner}/*#*"
+
+
+def is_all_tests_id(case_id: str) -> bool:
+    return case_id.partition("/")[2] == "*#*"

@@ -22,7 +22,9 @@ def merge(shards: list[tuple[str, Run]]) -> Run:
         runs[0],
         shard=None,
         merged_from=sorted(run.run_id for run in runs),
-        cases=sorted((case for run in runs for case in run.cases), key=lambda case: case.id),
+        cases=sorted(
+            {case.id: case for run in runs for case in run.cases}.values(), key=lambda case: case.id
+        ),
         verdicts=dict(sorted(verdicts.items())),
         interrupted=bool(cut_short),
         commit=next((run.commit for run in runs if run.commit), None),

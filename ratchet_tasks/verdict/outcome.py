@@ -43,7 +43,7 @@ class Vote(Shape):
 
 
 class Skip(Shape):
-    source: Literal["tag", "config"]
+    source: Literal["tag", "config", "runner"]
     detail: str
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ratchet_tasks.system.text import some
+from ratchet_tasks.system.text import some, star_match
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference, Unreadable
+from ratchet_tasks.verdict.case_id import LOAD, is_all_tests_id, runner_of
 from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.run import Policy, Problem, Run
 from ratchet_tasks.verdict.shifts import shifted_ids
@@ -20,6 +21,11 @@ def find_problems(run: Run, reference: Reference, baseline: Baseline | None, dif
         problems += _nothing_to_freeze(reference)
     if run.interrupted:
         problems.append(Problem("run", "The run was interrupted, or is still going on."))
+    elif unmatched := _unmatched_globs(run):
+        problems += [
+            Problem("run", f"No case matches '{glob}'. `ratchet eval set` lists the ids.")
+            for glob in unmatched
+        ]
     elif _judged_nothing(run):
         unbound = any(not c.binding_kind and not run.outcome(c.id).skip for c in run.cases)
         advice = " `ratchet eval bind` prints starter bindings." if unbound else ""
@@ -28,6 +34,18 @@ def find_problems(run: Run, reference: Reference, baseline: Baseline | None, dif
         message = "Nothing was checked: the gate judges no case, and there is no active invariant in it."
         problems.append(Problem("run", message))
     return problems
+
+
+def _unmatched_globs(run: Run) -> list[str]:
+    """A glob for a runner's tests can't be refused before the runner has said which there are."""
+    scope = run.scope
+    if not scope.cases or run.shard or scope.tags or scope.holdout is not None:
+        return []
+    ids = [case.id for case in run.cases]
+    if any(map(is_all_tests_id, ids)):
+        return []
+    globs = (glob for glob in scope.cases if runner_of(glob) and not glob.endswith(LOAD))
+    return [glob for glob in globs if not any(star_match(glob, case_id) for case_id in ids)]
 
 
 def _judged_nothing(run: Run) -> bool:
@@ -55,6 +73,8 @@ def find_weakened_checks(run: Run, baseline: Baseline, diff: Diff) -> Iterator[P
             continue
         if outcome.verdict == "unjudged" and case.binding_kind is None and _was_checked(old):
             yield Problem(case.id, "It was bound and passed in the baseline, and has no binding now.")
+        elif outcome.skip and outcome.skip.source == "runner" and old.verdict == "pass":
+            yield Problem(case.id, "It passed in the baseline, and its runner skips it now.")
         elif outcome.verdict == "pass" and outcome.exit_code and old.exit_code == 0:
             yield _exits_now(case.id, outcome.exit_code)
     for item in run.invariant_outcomes():

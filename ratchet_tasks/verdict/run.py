@@ -15,6 +15,7 @@ CONTRIBUTOR_OF_KIND: dict[str | None, Contributor] = {
     "deterministic": "deterministic",
     "web": "deterministic",
     "runner": "deterministic",
+    "tests": "deterministic",
     "llm-judge": "llm-judge",
 }
 

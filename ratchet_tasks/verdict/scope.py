@@ -8,6 +8,7 @@ from typing import Literal
 
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import star_match
+from ratchet_tasks.verdict.case_id import runner_of
 from ratchet_tasks.verdict.shape import Shape
 
 HOLDOUT_TAG = "@holdout"
@@ -48,7 +49,8 @@ class Scope(Shape):
         has_tags = _tag_expression(self.tags) if self.tags else None
 
         def covers(case_id: str, tags: Sequence[str] | None) -> bool:
-            if not case_id.startswith(prefixes) or (ids is not None and case_id not in ids):
+            in_root = case_id.startswith(prefixes) or (self.kind == "store" and runner_of(case_id))
+            if not in_root or (ids is not None and case_id not in ids):
                 return False
             if self.cases and not any(star_match(pattern, case_id) for pattern in self.cases):
                 return False

@@ -62,8 +62,8 @@ def test_the_way_a_binding_is_written_does_not_change_it(how):
 
 
 MISTAKES = [
-    ("fixture: shop", "2: `kind` is missing. Add one of: deterministic, llm-judge, web."),
-    ("kind: WEB", "2: `kind` is one of deterministic, llm-judge, web, not 'WEB'. Did you mean 'web'?"),
+    ("fixture: shop", "2: `kind` is missing. Add one of: deterministic, llm-judge, web, tests."),
+    ("kind: WEB", "2: `kind` is one of deterministic, llm-judge, web, tests, not 'WEB'. Did you mean 'web'?"),
     ("make test", "2: the binding must be a mapping with a `kind`."),
     (VALID.replace("kind", "Kind"), "2: unknown key 'Kind' in the binding. Did you mean 'kind'?"),
     (COMMAND, "2: `check` is missing from the binding. Add it."),

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ratchet_tasks.executors.cluster.connection import Connection, Unfit, WorkerLost
 from ratchet_tasks.executors.cluster.messages import Request, Response, RunSettings
-from ratchet_tasks.judges.job import Job, Judgement
+from ratchet_tasks.judges.job import Job, Judgement, Observer
 from ratchet_tasks.setups.build import SetupIdentity
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
@@ -55,7 +55,7 @@ class ClusterExecutor:
             self._identities[setup] = self._submit(self._setups[setup]).identity
         return self._identities[setup]
 
-    def run(self, job: Job, overlay: Tree | None) -> Judgement:
+    def run(self, job: Job, overlay: Tree | None, observer: Observer | None = None) -> Judgement:
         with self._locks[overlay]:
             if overlay and overlay not in self._overlays:
                 self._overlays[overlay] = self._archive(overlay)
