@@ -70,3 +70,26 @@ def test_compilers_caches_outlast_the_first_run_and_nothing_else_does(box, mutat
       grep right app.txt"""
     assert mutate(test=test, budget=1, threshold=1)["status"] == "pass"
     assert box.lines("seen") == ["", *["__pycache__/1 target/CACHEDIR.TAG"] * 2]
+
+
+@pytest.mark.parametrize("needs_the_other_file", [False, True], ids=["independent", "fails-alone"])
+def test_pytest_first_runs_the_file_that_killed_the_last_mutant(box, evaluate, needs_the_other_file):
+    box.write("shop.py", "A = 1\nB = 1\nC = 1\n")
+    slow_once = (
+        "    if not os.path.exists(log):\n        time.sleep(1.5)\n    open(log, 'a').write('ran\\n')\n"
+    )
+    box.write("test_a.py", f"import os, time\nlog = '{box.out}/a'\ndef test():\n{slow_once}")
+    order = " and 'test_a' in sys.modules" if needs_the_other_file else ""
+    box.write("test_b.py", f"import shop, sys\ndef test():\n    assert shop.A == shop.B{order}\n")
+    box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    keys = {
+        "kind": "mutation",
+        "seeder": "syntax",
+        "test": "python -m pytest -qx",
+        "budget": 3,
+        "threshold": 3,
+    }
+    outcome = evaluate("--jobs", "1", m=keys)["m"]
+    assert [mutant["outcome"] for mutant in outcome["artifacts"]] == ["killed", "killed", "survived"]
+    # Unchanged code twice, the first mutant and the survivor.
+    assert needs_the_other_file or len(box.lines("a")) == 4

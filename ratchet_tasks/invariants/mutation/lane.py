@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from ratchet_tasks.invariants import project_copy
 from ratchet_tasks.invariants.mutation.edits import Edit, Fault
+from ratchet_tasks.invariants.mutation.focus import WHOLE, Focus, variables
 from ratchet_tasks.suite.manifest import Mutation
 from ratchet_tasks.system.files import remove
 from ratchet_tasks.system.process import Finished
@@ -32,7 +33,7 @@ class Lane:
         self._tree = workspace.copy.tree
         self._last_written: dict[str, int] = {}
 
-    def run(self, fault: Fault, test_limit_ms: int | None = None) -> Attempt:
+    def run(self, fault: Fault, test_limit_ms: int | None = None, focus: Focus = WHOLE) -> Attempt:
         workspace = self._workspace
         workspace.copy.sync(self._tree)
         workspace.env = project_copy.environment(self._env, workspace.host, workspace.copy)
@@ -40,6 +41,7 @@ class Lane:
             self._apply(edit)
         if self._invariant.build and not (built := self._step("build", self._invariant.build)).done.ok:
             return built
+        workspace.env |= variables(focus, workspace.env)
         return self._step("test", self._invariant.test, test_limit_ms)
 
     def keep_caches(self, pack: bytes) -> None:
