@@ -29,7 +29,14 @@ MUTMUT = f"""
 [tool.mutmut]
 source_paths = ["src/click"]
 only_mutate = ["{FILE}"]
-process_isolation = "forkserver"
+"""
+# mutmut's command line is built on click, and tests in its process would get that click and not the mutants.
+START_MUTMUT = """
+import sys
+from mutmut.__main__ import run
+for name in [name for name in sys.modules if name.partition(".")[0] == "click"]:
+    del sys.modules[name]
+run.callback(sys.argv[1:], max_children=None)
 """
 
 
@@ -105,7 +112,8 @@ def _cosmic_ray(project):
 def _mutmut(project):
     """It can be narrowed to functions, but not to lines."""
     project.write("pyproject.toml", (project.root / "pyproject.toml").read_text() + MUTMUT)
-    timing = project.time("mutmut", "run", *(f"click._termui_impl.x_{name}__mutmut_*" for name in FUNCTIONS))
+    names = [f"click._termui_impl.x_{name}__mutmut_*" for name in FUNCTIONS]
+    timing = project.time("python", "-c", START_MUTMUT, *names)
     outcomes = re.findall(r"__mutmut_\d+: (.*)", _output(project, "mutmut results --all true"))
     return timing, Counter(outcome for outcome in outcomes if outcome != "not checked")
 
