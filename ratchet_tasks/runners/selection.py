@@ -7,7 +7,7 @@ import msgspec
 from ratchet_tasks.runners.names import without_ordinal
 from ratchet_tasks.runners.results import Test
 from ratchet_tasks.runners.shares import Division, Share, bucket
-from ratchet_tasks.system.text import star_match
+from ratchet_tasks.system.text import between_stars, star_match
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.scope import Scope
 
@@ -85,10 +85,12 @@ class Selector:
 
     def exact_names(self) -> list[str] | None:
         """The names of the selected tests without ordinals, when the selection spells them all out."""
-        cases, ids = self._scope.cases, self._scope.ids
-        if ids is None and (not cases or any("*" in glob for glob in cases)):
-            return None
-        own = (case_id for case_id in (cases if ids is None else ids) if case_id.startswith(self._prefix))
+        ids, globs = self._scope.ids, list(map(between_stars, self._scope.cases))
+        if ids is None:
+            if not globs or any(len(parts) > 1 for parts in globs):
+                return None
+            ids = [parts[0] for parts in globs]
+        own = (case_id for case_id in ids if case_id.startswith(self._prefix))
         return sorted({without_ordinal(split_id(case_id)[1]) for case_id in own})
 
     def skipped_by(self, test: Test) -> str | None:
@@ -120,5 +122,5 @@ class Selector:
 
 
 def _may_start_with(glob: str, start: str) -> bool:
-    head, star, _ = glob.partition("*")
-    return head.startswith(start) or (bool(star) and start.startswith(head))
+    head, *rest = between_stars(glob)
+    return head.startswith(start) or (bool(rest) and start.startswith(head))

@@ -30,7 +30,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def star_match(pattern: str, text: str) -> bool:
     """Match the whole text, where only `*` is special. A backslash before a star makes it a plain star."""
-    first, *rest = _between_stars(pattern)
+    first, *rest = between_stars(pattern)
     if not rest:
         return first == text
     *middle, last = rest
@@ -46,7 +46,8 @@ def star_match(pattern: str, text: str) -> bool:
 
 
 @cache
-def _between_stars(pattern: str) -> list[str]:
+def between_stars(pattern: str) -> list[str]:
+    """The plain parts of a glob."""
     return [part.replace("\\*", "*") for part in re.split(r"(?<!\\)\*", pattern)]
 
 
