@@ -68,7 +68,11 @@ def _of_manifest(project: Project) -> Iterator[str]:
         where = f"{project.label(file or '')}: '{invariant.id}':"
         if isinstance(invariant, Monotonic) and (fault := unknown_measure(invariant.measure)):
             yield f"{where} {fault}"
-        elif isinstance(invariant, Mutation) and invariant.threshold > invariant.budget:
+        elif (
+            isinstance(invariant, Mutation)
+            and invariant.threshold > invariant.budget
+            and not invariant.changed
+        ):
             yield f"{where} `threshold` is above `budget`, so it can never hold. Lower it."
         elif isinstance(invariant, Snapshot) and not (project.root / invariant.golden).is_file():
             yield f"{where} the golden {invariant.golden} is missing. Save the expected output there."
