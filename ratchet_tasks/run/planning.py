@@ -71,7 +71,7 @@ class Part:
 
     def bindings(self) -> list[BaseBinding]:
         """Of the cases and runners that need a working copy."""
-        return [item.binding for item in self.work() if item.binding and self.setup_of(item)]
+        return [item.binding for item in self.work() if self.setup_of(item) and item.binding]
 
 
 @dataclass
