@@ -132,6 +132,7 @@ def lists(report: Report) -> dict[str, list[str]]:
         "Removed or skipped": report.removed_cases,
         "Retired": retired(report),
         "Recorded by hand": [_recorded(case) for case in cases if case.manual],
+        "Mutation": mutation_scores(report),
         "Surviving mutants": tolerated_survivors(report),
         "Fixed": diff.fixed_cases,
         "New": diff.new_cases,
@@ -146,6 +147,12 @@ def retired(report: Report) -> list[str]:
     """Without those that are listed as removed."""
     removed = set(report.removed_cases)
     return [case_id for case_id in report.diff.retired_cases if case_id not in removed]
+
+
+def mutation_scores(report: Report) -> list[str]:
+    """How much a pass is worth: there may have been no mutant, or many that were left untried."""
+    holding = (i for i in report.invariants if i.kind == "mutation" and i.status == "pass")
+    return [f"{i.id}: {i.measure.removeprefix('mutation: ')}. {i.evidence}" for i in holding]
 
 
 def tolerated_survivors(report: Report) -> list[str]:

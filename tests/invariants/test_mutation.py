@@ -35,7 +35,9 @@ def test_a_survivor_fails_it_even_below_the_threshold_and_the_report_shows_its_d
     assert outcome["status"] == "fail"
     assert [mutant["outcome"] for mutant in outcome["artifacts"]] == ["killed", "survived"]
     report = box.eval("report", "--run", "latest")
-    assert "1 mutant survived" in report.stdout and "mutant-1.diff" in report.stdout
+    assert (
+        "No test notices app.txt:1: `right` → `wrong 2`" in report.stdout and "mutant-1.diff" in report.stdout
+    )
     assert (report.status, "wrong 1" in report.stdout, len(box.lines("agent"))) == (1, False, 2)
 
 

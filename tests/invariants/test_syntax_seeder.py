@@ -69,6 +69,7 @@ def test_with_changed_the_threshold_is_at_most_what_the_lines_give(box, mutate):
     box.write("a.py", "A = 1\nimport os\n")
     nothing = mutate(changed=True, threshold=5, test="false")
     assert (nothing["status"], nothing["measure"]) == ("pass", "mutation: no mutant on the changed lines")
+    assert "m: no mutant on the changed lines" in box.eval("report", "--run", "latest").stdout
     box.write("a.py", "A = 1\nB = 1\n")
     one = mutate(changed=True, threshold=5, test="grep 'B = 1' a.py")
     assert (one["status"], one["measure"]) == ("pass", "mutation: 1 of 1 killed (threshold 1)")

@@ -87,10 +87,15 @@ _PYTHON = Language(
     removed_call="pass",
 )
 
+_NULLISH = {"kind": "binary_expression", **_field("operator", r"^\?\?$")}
 _JAVASCRIPT = Language(
     grammar="javascript",
     functions=kinds("function_declaration function_expression method_definition arrow_function"),
-    binary_operations=kinds("binary_expression"),
+    binary_operations={
+        "kind": "binary_expression",
+        # `a && b ?? c` is a syntax error, although the grammar accepts it.
+        "not": {"all": [_NULLISH, {"any": [{"has": _NULLISH}, {"inside": _NULLISH}]}]},
+    },
     assignments=kinds("augmented_assignment_expression"),
     branches=kinds("if_statement while_statement do_statement ternary_expression"),
     negations={"kind": "unary_expression", "regex": "^!"},

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from ast_grep_py import SgNode
 
 from ratchet_tasks.invariants.mutation.languages import Language, Rule
-from ratchet_tasks.invariants.mutation.parsing import Source
+from ratchet_tasks.invariants.mutation.parsing import Source, is_comment
 
 # A node, and the text that replaces it.
 Change = tuple[SgNode, str]
@@ -76,11 +76,10 @@ def _holds_text(node: SgNode, language: Language) -> bool:
 
 def _negate_condition(branch: SgNode, language: Language) -> Iterator[Change]:
     # Python's grammar gives no name to the condition of `a if b else c`, or of a comprehension.
-    condition = branch.field("condition") or next(
-        word.next() for word in branch.children() if word.kind() == "if"
-    )
+    keyword = next((word for word in branch.children() if word.kind() == "if"), None)
+    condition = branch.field("condition") or (keyword.next() if keyword else None)
     while condition and condition.kind() == "parenthesized_expression":
-        condition = condition.named_children()[-1]
+        condition = _operand(condition)
     if condition and not _is_negated_by_another_operator(condition, language):
         yield condition, language.negated.format(condition.text())
 
@@ -91,7 +90,12 @@ def _is_negated_by_another_operator(node: SgNode, language: Language) -> bool:
 
 
 def _drop_negation(node: SgNode, language: Language) -> Iterator[Change]:
-    yield node, node.named_children()[-1].text()
+    if operand := _operand(node):
+        yield node, operand.text()
+
+
+def _operand(node: SgNode) -> SgNode | None:
+    return next((child for child in node.named_children() if not is_comment(child)), None)
 
 
 def _add_one(node: SgNode, language: Language) -> Iterator[Change]:
@@ -105,7 +109,7 @@ def _flip(node: SgNode, language: Language) -> Iterator[Change]:
 
 def _return_wrong_value(value: SgNode, language: Language) -> Iterator[Change]:
     is_constant = value.matches(**language.numbers) or value.matches(**language.booleans)
-    if is_constant or value.text() in _EMPTY_VALUES:
+    if is_constant or is_comment(value) or value.text() in _EMPTY_VALUES:
         return
     function = enclosing_function(value, language)
     declared = function.field(language.result_field) if function else None

@@ -61,10 +61,14 @@ class Source:
             is_bare_string = node.kind() == "expression_statement" and [c.kind() for c in children] == [
                 "string"
             ]
-            if "comment" in node.kind() or (is_bare_string and self._grammar == "python"):
+            if is_comment(node) or (is_bare_string and self._grammar == "python"):
                 yield node
             else:
                 pending += reversed(children)
+
+
+def is_comment(node: SgNode) -> bool:
+    return "comment" in node.kind()
 
 
 def lines_of(node: SgNode) -> range:
