@@ -21,6 +21,7 @@ _ANSWER_KEY = re.compile(
 )
 # Inside a JSON string a quote is escaped, so evidence that quotes an array can't look like this.
 _ARRAY_START = re.compile(r'\[\s*+\{\s*+"')
+_NO_VERDICT = re.compile(r'"verdict"\s*+:\s*+"no"', re.IGNORECASE)
 _ARRAY_END = re.compile(r"\}\s*+\]")
 # The end of a code fence, or of an object that wraps the answer.
 _CLOSING_SIGNS = re.compile(r"[\s`}]*+")
@@ -39,17 +40,22 @@ class _Malformed(Exception):
 
 
 def read_reply(text: str, rubric: list[str]) -> Reading:
-    entries: list[dict[str, Any]] = []
     try:
         entries, end = _last_answer(text)
         answers = _match(entries, rubric)
     except _Malformed as problem:
         clauses = [Clause(clause, False, f"The judge's reply {problem}.") for clause in rubric]
-        return Reading(clauses, None if "no" in map(_verdict, entries) else str(problem))
+        return Reading(clauses, None if _last_answer_says_no(text) else str(problem))
     clauses = [_result(clause, answer) for clause, answer in zip(rubric, answers, strict=True)]
     is_all_yes = all(_verdict(entry) == "yes" for entry in entries)
     goes_on = not _CLOSING_SIGNS.fullmatch(text, end)
     return Reading(clauses, "goes on after its answer" if is_all_yes and goes_on else None)
+
+
+def _last_answer_says_no(text: str) -> bool:
+    """A "no" stands even in a malformed answer, or a second request could talk it away."""
+    last_start = deque(_ARRAY_START.finditer(text), maxlen=1)
+    return bool(last_start and _NO_VERDICT.search(text, last_start[0].start()))
 
 
 def _last_answer(text: str) -> tuple[list[dict[str, Any]], int]:

@@ -96,6 +96,8 @@ def test_a_malformed_last_answer_never_falls_back_on_a_draft(last):
         (json.dumps([*map(entry, RUBRIC), entry("more", "no")]), None),
         (json.dumps([entry("it adds")] * 2), "answers one clause twice"),
         (YES.replace('"yes"', '"yes" // seen'), "ends in an answer that is not a JSON array of verdicts"),
+        (NO.replace('"no"', '"no" // seen'), None),
+        (f"{NO}\n{YES[:-1]},]", "ends in an answer that is not a JSON array of verdicts"),
         ("It all works.", "holds no verdicts"),
     ],
 )
@@ -181,11 +183,13 @@ def test_the_last_answer_wins(before, between, after):
 
 
 @given(noise, st.sampled_from([None, 2]), st.booleans(), st.data())
-def test_a_last_answer_that_is_cut_off_anywhere_is_asked_for_again(evidence, indent, sort_keys, data):
+def test_a_last_answer_that_is_cut_off_anywhere_fails_or_is_asked_for_again(
+    evidence, indent, sort_keys, data
+):
     last = reply("no", evidence, indent=indent, sort_keys=sort_keys)
     cut = data.draw(st.integers(last.index("{") + 1, len(last) - 1))
     reading = read_reply(f"{YES}\n{last[:cut]}", RUBRIC)
-    assert reading.doubt
+    assert reading.doubt or not any(clause.passed for clause in reading.clauses)
 
 
 @given(noise)

@@ -108,7 +108,7 @@ class SdkTransport(ABC):
         # `with_retries` does the waiting, since Ctrl-C can't end the SDK's own.
         self._client = self._connect(key, env, base_url=self._address, http_client=http_client, max_retries=0)
         # The makers refuse what their models can't read.
-        self._counts = None if is_makers else TokenCounts(self._count)
+        self._counts = None if is_makers else TokenCounts(self._count, self._model.context)
         self._refused_parameters: set[str] = set()
         self._lasting_failure: NoReply | None = None
 
@@ -175,7 +175,8 @@ class SdkTransport(ABC):
             # The server's own words are left out: they often repeat a part of the key.
             refusal = f"refused the key in {self.key_variable}" if self.key_variable else "needs a key"
             self._lasting_failure = self._bad_key(f"{address} {refusal} (401).")
-        elif status == 404:
+        elif status == 404 and "image" not in said:
+            # A router also answers 404 to an image for a text model, which leaves the model usable.
             problem = f"{address} has no model {self._model.name}, or is not the API's base URL (404): {said}"
             self._lasting_failure = NoReply(problem, final=True)
         if self._lasting_failure:

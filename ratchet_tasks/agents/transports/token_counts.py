@@ -12,7 +12,8 @@ from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.transports.protocol import Request, TooLong
 from ratchet_tasks.verdict.outcome import Usage
 
-# With a judge's instructions in it, a prompt of this many bytes fits 2,048 tokens, the least in common use.
+_USUAL_LEAST_CONTEXT = 2048
+# The bytes of a prompt that fits that context, given that nearly half of them are a judge's plain prose.
 _SHORT_PROMPT = 2500
 _MOST_WORDS_A_TOKEN = 2
 _PADDING_WORD = " the"
@@ -24,9 +25,9 @@ _LEAST_PICTURE_TOKENS = 24
 class TokenCounts:
     """The checks on one server. `count` sends a request only to learn its usage."""
 
-    def __init__(self, count: Callable[[Request, float], Usage]) -> None:
+    def __init__(self, count: Callable[[Request, float], Usage], context: int) -> None:
         self._count = count
-        self._bytes_that_fit = _SHORT_PROMPT
+        self._bytes_that_fit = _SHORT_PROMPT if context >= _USUAL_LEAST_CONTEXT else context
         self._read_whole: set[int] = set()
         self._locks: dict[int, threading.Lock] = {}
         self._has_vision: bool | None = None
@@ -40,6 +41,8 @@ class TokenCounts:
         size, read = len(request.prompt.encode()), usage.input_tokens or 0
         if size <= self._bytes_that_fit and request.image is None:
             return None
+        if not read:
+            raise TooLong("the server counts no tokens, so nothing shows that it reads a long prompt whole")
         if read * _MOST_WORDS_A_TOKEN < len(request.prompt.split()):
             raise TooLong(f"the server counted {read} tokens in a prompt of {size} bytes")
         key = hash((request.prompt, request.image))

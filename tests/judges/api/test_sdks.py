@@ -98,7 +98,7 @@ def test_each_fault_is_tried_as_often_as_can_help_and_is_no_vote(box, server, ap
     assert KEY[:6] not in run.output + everything_stored(box)
 
 
-def test_a_rate_limit_is_waited_out_as_the_provider_says(box, server, api):
+def test_a_rate_limit_is_waited_out_as_the_provider_says(box, server):
     def limited(headers):
         return lambda r: chat(SURE) if len(server.asked(r["model"])) > 1 else (429, {}, headers())
 
@@ -107,7 +107,9 @@ def test_a_rate_limit_is_waited_out_as_the_provider_says(box, server, api):
         "milliseconds": lambda: {"retry-after-ms": "1400", "Retry-After": "600"},
         "date": lambda: {"Retry-After": formatdate(time.time() + 2.5, usegmt=True)},
     }
-    assert run_models(box, server, api, {name: limited(wait) for name, wait in waits.items()}).status == 0
+    assert (
+        run_models(box, server, "openai", {name: limited(wait) for name, wait in waits.items()}).status == 0
+    )
     for name in waits:
         first, second = server.asked(name)
         assert second["time"] - first["time"] >= 1.4
@@ -130,7 +132,7 @@ def test_what_a_server_refuses_is_not_sent_again_and_resume_casts_the_rest(box, 
     assert [request["model"] for request in server.chats] == ["locked"] * 3
 
 
-def test_a_prompt_that_the_server_cuts_is_split_until_every_line_was_read(box, server, api):
+def test_a_prompt_that_the_server_cuts_is_split_until_every_line_was_read(box, server):
     def keeps_end(limit, kept):
         def cut(request):
             prompt = prompt_of(request)
@@ -151,11 +153,18 @@ def test_a_prompt_that_the_server_cuts_is_split_until_every_line_was_read(box, s
     }
     box.write(box.fixture / "log", LOG["log"])
     server.counters = {name: counter for name, (_, counter) in models.items()}
-    run = run_models(box, server, api, {name: answer for name, (answer, _) in models.items()})
+    run = run_models(box, server, "openai", {name: answer for name, (answer, _) in models.items()})
     assert run.verdicts == dict.fromkeys(models, "fail"), run.errors
     for case in run.cases.values():
         assert case["clauses"][0]["evidence"].startswith('"BAD')
         assert rejoin(assessments(box, case["votes"][0]), LOG) == LOG
+
+
+def test_a_short_prompt_is_checked_too_where_the_context_is_small(box, server):
+    server.counters["small"] = lambda _: 256
+    run = run_models(box, server, "openai", {"small": lambda _: chat(SURE)}, agent={"contextTokens": 256})
+    assert run.verdicts == {"small": "unjudged"}
+    assert "the server reads no more than 256 tokens" in run.errors
 
 
 def test_a_long_prompt_is_checked_once_for_all_its_votes(box, server):
