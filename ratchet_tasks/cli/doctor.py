@@ -18,6 +18,7 @@ from ratchet_tasks.agents.calling import find_program
 from ratchet_tasks.agents.transports import open_transport
 from ratchet_tasks.agents.transports.protocol import NotReady
 from ratchet_tasks.cli.common import answer
+from ratchet_tasks.cli.doctor_runners import examine_runner
 from ratchet_tasks.judges.web import playwright
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.gate import resolve_gate
@@ -67,6 +68,11 @@ def doctor(arguments: Namespace) -> int:
     ]
     if webs := [binding for binding in bindings if isinstance(binding, Web)]:
         checks += [_playwright(suite.project, webs), _browser()]
+    for name, entry in suite.specs.runners.items():
+        if isinstance(entry.binding, Runner):
+            checks.append(_found(f"runner:{name}", f"runner {name}", *examine_runner(entry.binding)))
+        else:
+            checks.append(_found(f"runner:{name}", f"runner {name}", entry.fault or "", "ratchet eval check"))
     if suite.config.scheduler:
         checks.append(_dask())
     checks = [msgspec.structs.replace(c, detail=suite.project.secrets.mask(c.detail)) for c in checks]

@@ -17,6 +17,7 @@ class Pytest(PluginAdapter):
             start,
             "pytest",
             ["-p", "ratchet_pytest"],
+            "ratchet_speedups.py",
             # Before pytest 8, a package is collected through its __init__.py.
             unwanted_files=[file for file in start.unwanted(".py") if not file.endswith("/__init__.py")],
             unwanted_functions={start.absolute(file): names for file, names in groups.items()},

@@ -7,7 +7,7 @@ import msgspec
 from ratchet_tasks.runners.names import without_ordinal
 from ratchet_tasks.runners.results import Test
 from ratchet_tasks.runners.shares import Division, Share, bucket
-from ratchet_tasks.system.text import between_stars, star_match
+from ratchet_tasks.system.text import between_stars, may_start_with, star_match
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.scope import Scope
 
@@ -41,7 +41,7 @@ class Selector:
             "changes", cases=given.cases, ids=given.ids, tags=given.tags, holdout=given.holdout
         )
         self._covers = self._scope.matcher() if self._scope.is_narrowed() else None
-        self._skip = [glob for glob in selection.skip if _may_start_with(glob, self._prefix)]
+        self._skip = [glob for glob in selection.skip if may_start_with(glob, self._prefix)]
         self._known = set(selection.known)
         self._first = {entry: place for place, entry in enumerate(dict.fromkeys(selection.first))}
         self.division = Division(selection.share) if selection.share else None
@@ -75,7 +75,7 @@ class Selector:
         start, cases = f"{self._prefix}{file}#", self._scope.cases
         if self._scope.ids is not None and start not in self._starts_of_ids:
             return False
-        return not cases or any(_may_start_with(glob, start) for glob in cases)
+        return not cases or any(may_start_with(glob, start) for glob in cases)
 
     def wants(self, test: Test) -> bool:
         """For a test in a file that is wanted."""
@@ -119,8 +119,3 @@ class Selector:
     @cached_property
     def _starts_of_ids(self) -> set[str]:
         return {f"{split_id(case_id)[0]}#" for case_id in self._scope.ids or ()}
-
-
-def _may_start_with(glob: str, start: str) -> bool:
-    head, *rest = between_stars(glob)
-    return head.startswith(start) or (bool(rest) and start.startswith(head))

@@ -53,8 +53,8 @@ def between_stars(pattern: str) -> list[str]:
 
 def may_start_with(pattern: str, start: str) -> bool:
     """Whether a text that `star_match` accepts can begin with `start`."""
-    head, star, _ = pattern.partition("*")
-    return head.startswith(start) or (bool(star) and start.startswith(head))
+    head, *rest = between_stars(pattern)
+    return head.startswith(start) or (bool(rest) and start.startswith(head))
 
 
 def whole_paths(paths: Iterable[str]) -> re.Pattern[str]:

@@ -8,13 +8,14 @@ import against_pytest
 import load
 import models
 import mutation
+import real_suites
 import reports
 import scale
 import web
 import workloads
 from rig import Project, row
 
-MODULES = (against_pytest, workloads, models, mutation, web, scale, reports, load)
+MODULES = (real_suites, against_pytest, workloads, models, mutation, web, scale, reports, load)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

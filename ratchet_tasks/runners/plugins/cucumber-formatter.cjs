@@ -32,28 +32,32 @@ module.exports = class Formatter {
       ...(await original(options)),
       parseErrors: [],
     }));
-    const canSelect = wrap("runtime/make_runtime", "makeRuntime", (original, given) => this.select(original, given));
+    const canSelect =
+      wrap("runtime/make_runtime", "makeRuntime", async (original, given) => {
+        const byId = new Map(given.sourcedPickles.map((sourced) => [sourced.pickle.id, sourced]));
+        const [ids, options] = await this.select([...byId.keys()], given.options);
+        return original({ ...given, options, sourcedPickles: ids.map((id) => byId.get(id)) });
+      }) ||
+      // Before version 11.
+      wrap("api/runtime", "makeRuntime", (original, given) => ({
+        start: async () => {
+          const [pickleIds, options] = await this.select(given.pickleIds, given.options);
+          return original({ ...given, options, pickleIds }).start();
+        },
+      }));
     send(["hello", !canSelect]);
   }
 
-  async select(makeRuntime, given) {
-    let { sourcedPickles } = given;
-    this.isStrict = given.options.strict !== false;
-    send(["hello", given.options.parallel > 0]);
-    this.list();
-    this.withdrawAllBut(sourcedPickles.map(({ pickle }) => pickle.id));
-    if (request.ask) {
-      send(["ask"]);
-      const places = new Map((await order("order.json")).map((id, place) => [id, place]));
-      sourcedPickles = sourcedPickles
-        .filter(({ pickle }) => places.has(pickle.id))
-        .sort((a, b) => places.get(a.pickle.id) - places.get(b.pickle.id));
-    }
-    return makeRuntime({ ...given, sourcedPickles, options: { ...given.options, failFast: false } });
+  async select(ids, options) {
+    this.isStrict = options.strict !== false;
+    send(["hello", options.parallel > 0]);
+    this.list(ids);
+    if (request.ask) send(["ask"]);
+    return [request.ask ? await order("order.json") : ids, { ...options, failFast: false }];
   }
 
-  list() {
-    if (this.isListed) return;
+  // Ordinals count in the order of the file, so all are listed. Then what the project leaves out is withdrawn.
+  list(ids) {
     this.isListed = true;
     const byFile = new Map();
     for (const { id, uri, name, tags, steps, astNodeIds } of this.pickles.values()) {
@@ -63,12 +67,6 @@ module.exports = class Formatter {
       byFile.get(uri).push([id, name, line, tags.map((tag) => tag.name), texts, this.features.get(uri)]);
     }
     for (const [uri, entries] of byFile) send(["found", resolve(this.cwd, uri), entries]);
-  }
-
-  // What the project's own options leave out is no case.
-  withdrawAllBut(ids) {
-    if (this.hasWithdrawn) return;
-    this.hasWithdrawn = true;
     const kept = new Set(ids);
     for (const id of this.pickles.keys()) if (!kept.has(id)) send(["withdrawn", id]);
   }
@@ -96,8 +94,7 @@ module.exports = class Formatter {
   }
 
   on_testCaseStarted({ id, testCaseId }) {
-    this.list();
-    if (!this.hasWithdrawn) this.withdrawAllBut([...this.cases.values()].map((testCase) => testCase.pickleId));
+    if (!this.isListed) this.list([...this.cases.values()].map((testCase) => testCase.pickleId));
     const { pickleId, testSteps } = this.cases.get(testCaseId);
     this.attempts.set(id, { pickle: this.pickles.get(pickleId), testSteps, results: [] });
     send(["started", pickleId]);

@@ -12,12 +12,15 @@ import pytest
 
 if TYPE_CHECKING:
     from ratchet_tasks.runners.plugins.ratchet_channel import Channel
+    from ratchet_tasks.runners.plugins.ratchet_speedups import Speedups
 else:
     from ratchet_channel import Channel
+    from ratchet_speedups import Speedups
 
 # These marks steer pytest, and say nothing about the test.
 _NO_TAGS = {"parametrize", "usefixtures", "filterwarnings", "skip", "skipif", "xfail"}
 _channel = Channel()
+_speedups = Speedups()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -38,6 +41,7 @@ def pytest_configure(config: Any) -> None:
     for name in ("lf", "stepwise", "stepwise_skip", "stepwise_reset", "testmon"):
         if getattr(option, name, False):
             setattr(option, name, False)
+    config.pluginmanager.register(_speedups, "ratchet-speedups")
     config.pluginmanager.register(Reporter(config), "ratchet-reporter")
     if _channel.request["unwanted_files"] or _channel.request["unwanted_functions"]:
         config.pluginmanager.register(Narrower(), "ratchet-narrower")
@@ -55,6 +59,12 @@ class Narrower:
         @pytest.hookimpl(tryfirst=True)
         def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
             return str(collection_path) in self._files or None
+
+    else:
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_ignore_collect(self, path: Any) -> bool | None:  # type: ignore[misc]
+            return str(path) in self._files or None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: object) -> list[Any] | None:

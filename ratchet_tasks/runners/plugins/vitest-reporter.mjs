@@ -69,7 +69,7 @@ export default class Reporter {
       const project = file.projectName ? `[${file.projectName}] ` : "";
       const entries = testsIn(file).map((test) => {
         this.waiting.set(test.id, test);
-        const name = [...suitesAround(test), test].map((task) => task.name).join(" > ");
+        const name = [...suitesAround(test), test].map((task) => task.name).filter(Boolean).join(" > ");
         return [test.id, project + name, test.location?.line ?? null, (test.tags ?? []).map((tag) => `@${tag}`)];
       });
       send(["found", file.filepath, entries]);

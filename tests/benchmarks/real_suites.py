@@ -1,0 +1,98 @@
+"""Real projects from PyPI under their own runners and under ratchet, after an edit to one source file."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from typing import NamedTuple
+
+from rig import DOIT, RUN, row, seconds
+
+TOOLS = ("pytest==9.2.0", "pytest-xdist==3.9.0")
+
+
+class Suite(NamedTuple):
+    """A source package, its runner, what its tests import, and a file to edit before each command."""
+
+    name: str
+    version: str
+    runner: str
+    needs: tuple[str, ...]
+    source: str
+
+
+CLICK = Suite("click", "8.5.1", "pytest", TOOLS, "src/click/core.py")
+MORE_ITERTOOLS = Suite("more-itertools", "11.2.1", "pytest", TOOLS, "more_itertools/more.py")
+PACKAGING = Suite(
+    "packaging", "26.4", "pytest", (*TOOLS, "hypothesis", "pretend", "tomli_w"), "src/packaging/version.py"
+)
+PYTHON_DOCX = Suite("python-docx", "1.2.0", "behave", ("behave==1.3.3",), "src/docx/document.py")
+
+
+def adopt(project, suite):
+    """Unpack the suite as a repository, and install it as editable in an active environment."""
+    base, root = project.root.parent, project.root
+    subprocess.run([sys.executable, "-m", "venv", base / "venv"], check=True)
+    project.env["PATH"] = os.pathsep.join([str(base / "venv/bin"), project.env["PATH"]])
+    project.env["VIRTUAL_ENV"] = str(base / "venv")
+    release = f"{suite.name}=={suite.version}"
+    project.time(
+        "pip", "download", "--no-deps", "--no-binary", suite.name, "--dest", base / "source", release
+    )
+    with tarfile.open(next((base / "source").iterdir())) as archive:
+        archive.extractall(base / "unpacked", filter="data")
+    shutil.copytree(next((base / "unpacked").iterdir()), root, dirs_exist_ok=True)
+    project.time("pip", "install", "--editable", ".", *suite.needs)
+    project.write(".ratchet/evals/specs/tests.yaml", {"runners": {"unit": {"type": suite.runner}}})
+    project.write(".gitignore", "__pycache__/\n*.egg-info/\n.hypothesis/\n_scratch/\n")
+    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
+    for arguments in (("init",), ("add", "--all"), (*identity, "commit", "--message=release")):
+        project.time("git", *arguments)
+
+
+def measure(project, suite, rounds):
+    adopt(project, suite)
+    source, numbers = Path(project.root, suite.source), itertools.count()
+    original = source.read_text()
+
+    def edit():
+        source.write_text(f"{original}# {next(numbers)}\n")
+
+    plain = ("python", "-m", suite.runner)
+    references = [plain, (*plain, "-n", "2")] if suite.runner == "pytest" else [plain]
+    project.time(*plain)
+    peak = project.time(*RUN).megabytes
+    project.time(*RUN)
+    default, doit, alone, *own = project.compare(
+        RUN, DOIT, (*RUN, "-j", "1"), *references, rounds=rounds, before=edit
+    )
+    label = f"{suite.name} {suite.version}"
+    described = "; ".join(
+        f"{seconds(time)} `{' '.join(argv[2:])}`" for time, argv in zip(own, references, strict=True)
+    )
+    row(label, seconds(default), seconds(doit), described, f"{min(own) / default:.2f}x as fast")
+    row(f"{label}, `-j 1`", seconds(alone), "", seconds(own[0]), f"{alone - own[0]:+.2f} s")
+    report = project.time("ratchet", "eval", "report", "--run", "latest")
+    row(f"{label}, `report`", seconds(report.seconds), "", "", f"{peak:.0f} MB in a run's largest process")
+
+
+def click(project):
+    measure(project, CLICK, rounds=5)
+
+
+def python_docx(project):
+    measure(project, PYTHON_DOCX, rounds=5)
+
+
+def more_itertools(project):
+    measure(project, MORE_ITERTOOLS, rounds=3)
+
+
+def packaging(project):
+    measure(project, PACKAGING, rounds=3)
+
+
+ALL = (click, python_docx, more_itertools, packaging)
