@@ -14,8 +14,8 @@ from ratchet_tasks.system.console import exit_status_of
 
 _OVERVIEW = """\
 examples:
-  ratchet init                   write a small suite that passes
-  ratchet eval run               judge it
+  ratchet init                   write a spec for the project's tests
+  ratchet eval run               judge them
   ratchet eval baseline latest   make that run the baseline
 
 exit status: 0 pass, 1 fail, 2 refused, 3 incomplete, 130 or 143 interrupted"""

@@ -1,0 +1,67 @@
+"""`ratchet init`."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from ratchet_tasks.cli.init.example import EXAMPLE
+from ratchet_tasks.cli.init.files import Files
+from ratchet_tasks.cli.init.proposal import spec_text
+from ratchet_tasks.cli.init.survey import propose
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.console import OUT, show
+from ratchet_tasks.system.text import plain
+
+IMPORT_LINE = "from ratchet_tasks import DOIT_CONFIG, task_eval  # noqa: F401\n"
+SPEC = ".ratchet/evals/specs/tests.yaml"
+
+
+def init(arguments: Namespace) -> int:
+    root = Path.cwd()
+    lines, to_do = _write_suite(root)
+    lines.append(_write_dodo(root))
+    if arguments.ci:
+        from ratchet_tasks.cli.github import write_workflow
+
+        lines.append(write_workflow(root))
+    first = [f"First: {step}" for step in dict.fromkeys(to_do)]
+    show(OUT, "".join(f"{plain(line)}\n" for line in [*lines, "", *first, "Next: ratchet eval run"]))
+    return 0
+
+
+def _write_suite(root: Path) -> tuple[list[str], list[str]]:
+    """Returns what was done, and what the user must do before the first run."""
+    if _has_suite(Project(root)):
+        return ["kept     .ratchet/, which already has a suite"], []
+    runners = propose(Files(root))
+    files = {SPEC: spec_text(runners)} if runners else EXAMPLE
+    for name, text in files.items():
+        _create(root / name, text)
+    found = [runner.describe() for runner in runners] or [
+        "no test runner that ratchet knows; here is an example"
+    ]
+    lines = [*(f"found    {line}" for line in found), *(f"created  {name}" for name in files)]
+    return lines, [step for runner in runners for step in runner.to_do()]
+
+
+def _has_suite(project: Project) -> bool:
+    return (
+        any((project.home / "features").rglob("*.feature"))
+        or any(project.files(str(project.specs), (".yaml", ".yml")))
+        or any(os.path.lexists(project.root / name) for name in (SPEC, *EXAMPLE))
+    )
+
+
+def _write_dodo(root: Path) -> str:
+    if not os.path.lexists(dodo := root / "dodo.py"):
+        _create(dodo, IMPORT_LINE)
+        return "created  dodo.py"
+    if dodo.is_file() and b"ratchet_tasks" in dodo.read_bytes():
+        return "kept     dodo.py"
+    return f"kept     dodo.py; for `doit eval`, add: {IMPORT_LINE.strip()}"
+
+
+def _create(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with open(file, "x", encoding="utf-8") as stream:
+        stream.write(text)

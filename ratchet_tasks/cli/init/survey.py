@@ -1,0 +1,34 @@
+"""Finding every runner of a project."""
+
+import re
+import shlex
+from collections import Counter
+from posixpath import relpath
+
+from ratchet_tasks.cli.init import compiled, node, python
+from ratchet_tasks.cli.init.files import Files
+from ratchet_tasks.cli.init.proposal import Proposal
+
+_ASKS_GIT = re.compile(r"\bgit\W{1,8}(?:rev-parse|ls-files|describe|log|grep)\b|search_parent_directories")
+_MAKES_A_REPOSITORY = re.compile(r"\bgit\W{1,8}(?:init|clone)\b")
+_COMMIT = "-c user.name=ratchet -c user.email= commit -q --no-verify --no-gpg-sign -m copy"
+
+
+def propose(files: Files) -> list[Proposal]:
+    runners = [*python.runners(files), *node.runners(files), *compiled.runners(files)]
+    taken = Counter[str]()
+    for runner in runners:
+        name = re.sub(r"[^A-Za-z0-9]+", "-", f"{runner.folder} {runner.tool}").strip("-")
+        taken[name] += 1
+        runner.name = name if taken[name] == 1 else f"{name}-{taken[name]}"
+        runner.run = [*_repository_steps(files, runner), *runner.install.before_tests, *runner.run]
+    return runners
+
+
+def _repository_steps(files: Files, runner: Proposal) -> list[str]:
+    """A copy has no .git, so tests that ask git about the project get a repository of one commit."""
+    texts = map(files.text, [*runner.tests, *files.below(runner.folder, r"(^|/)conftest\.py$")])
+    if not any(_ASKS_GIT.search(text) and not _MAKES_A_REPOSITORY.search(text) for text in texts):
+        return []
+    git = "git" if runner.folder == "." else f"git -C {shlex.quote(relpath('.', runner.folder))}"
+    return ["# The tests ask git about the project.", f"{git} init -q", f"{git} add -A", f"{git} {_COMMIT}"]
