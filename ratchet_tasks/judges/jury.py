@@ -46,6 +46,7 @@ class EvidenceJudge:
                     judgement.outcomes[job.case.id] = decided(
                         "capture", False, f"the capture failed: {done.summary()}"
                     )
+                    judgement.outcomes[job.case.id].command = self.binding.capture
                     judgement.missing_program, judgement.timed_out = done.missing_program, bool(done.overrun)
                     return judgement
                 done.require_programs()

@@ -2,11 +2,12 @@
 
 import shlex
 
+from ratchet_tasks.verdict.case_id import is_all_tests_id
 from ratchet_tasks.verdict.report import Report
 
 
 def rerun_command(case_id: str, report: Report) -> str:
-    pattern = case_id.replace("*", "\\*")
+    pattern = case_id if is_all_tests_id(case_id) else case_id.replace("*", "\\*")
     return " ".join(["ratchet eval run --case", _quote(pattern), *flags(report)])
 
 

@@ -11,8 +11,8 @@ from ratchet_tasks.system.text import duration, plain
 from ratchet_tasks.verdict.report import CaseReport, Report
 
 # In characters, shared by the rows that have something to explain.
-TEXT_LIMIT = 6_000_000
-_LEAST_SHARE = 120
+TEXT_LIMIT = 4_000_000
+_LEAST_SHARE = 60
 
 
 def pack(parts: list[Part], report: Report) -> str:

@@ -81,8 +81,10 @@ def _past_verdicts(project: Project, before: str) -> Iterator[tuple[RunStamp, di
 
 def recent(project: Project, before: str, most: int, room: int) -> Iterator[str]:
     """The ids of the runs before one, newest first, until `room` bytes of them have been given."""
-    runs = Runs(project)
-    for run_id in [run_id for run_id in reversed(runs.ids()) if run_id < before][:most]:
+    runs, stored = Runs(project), []
+    with suppress(OSError):
+        stored = runs.ids()
+    for run_id in [run_id for run_id in reversed(stored) if run_id < before][:most]:
         with suppress(OSError):
             room -= runs.file(run_id).stat().st_size
             yield run_id

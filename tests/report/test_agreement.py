@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from judges.jurors import YES, panel
-from support import command, scenario
+from support import by_model, command, scenario
 
 pytestmark = pytest.mark.xdist_group("report")
 FORMS = ("text", "markdown", "junit", "html")
@@ -132,3 +132,21 @@ def test_again_gives_the_same_result(box, flags, status):
     second = box.call("bash", "-c", again)
     assert (first.status, second.status) == (status, status)
     assert re.findall("Again: (.*)", second.stdout) == [again]
+
+
+def test_again_runs_one_test_of_a_real_runner(box):
+    names = ["*", "x", "it's a\\b", "#1"]
+    code = f"import pytest\n@pytest.mark.parametrize('n', {names})\ndef test_n(n): assert n == 'x'\n"
+    box.write("tests/test_it.py", code)
+    box.spec({"runners": {"unit": {"type": "pytest"}}})
+    commands = re.findall("Again: (.*)", box.eval("run").stdout)
+    assert len(commands) == 3
+    assert [
+        [case["verdict"] for case in box.call("bash", "-c", f"{again} --json").json["cases"]]
+        for again in commands
+    ] == [["fail"]] * 3
+
+
+def test_a_capture_that_fails_shows_its_command(box):
+    box.cases(a=by_model(capture="test -e nothing"))
+    assert "$ test -e nothing" in box.eval("run").stdout

@@ -66,6 +66,11 @@ def test_again_is_one_line_that_selects_one_test(stories, name):
     assert {i for i in [case.id, *others] if star_match(pattern, i)} == {case.id}
 
 
+def test_again_runs_the_whole_runner_when_it_reported_no_test(stories):
+    report = report_of(stories, [of_runner(stories, "*", "no", file="*")])
+    assert rerun_command(report.cases[0].id, report) == "ratchet eval run --case 'unit/*#*'"
+
+
 def test_one_cause_is_told_once_and_hides_no_other(stories):
     outcomes = [of_runner(stories, f"t[{n}]", f"assert {n} == 0", f"tests/{n % 2}.py") for n in range(5000)]
     report = report_of(stories, [*outcomes, of_runner(stories, "odd", "KeyError: 'euro'")])
