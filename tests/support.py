@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -98,7 +99,10 @@ class Sandbox:
     """Its cases are `features/till#<slug>`. Commands can write to $OUT, a folder outside the project."""
 
     def __init__(self, base):
-        self.root, self.temp, self.out = base / "project", base / "temp", base / "out"
+        # ratchet avoids a temp directory whose path is too long for a socket, as pytest's often is.
+        short = next(folder for folder in base.parents if len(str(folder)) <= 44 and folder.exists())
+        self.temp = Path(tempfile.mkdtemp(prefix="", dir=short), "temp")
+        self.root, self.out = base / "project", base / "out"
         self.bin, self.home = base / "bin", base / "home"
         for folder in (self.temp, self.out, self.bin, self.home, self.root / ".ratchet/features"):
             folder.mkdir(parents=True)

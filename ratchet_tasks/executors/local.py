@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from ratchet_tasks.judges.job import EXCLUSIVE_VARIABLE, Job, JobContext, Judgement, Observer
 from ratchet_tasks.setups.build import Miss, SetupIdentity, SetupResult, Setups
+from ratchet_tasks.setups.case_tree import CaseTree
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.system.locks import locked, machine_lock
@@ -26,7 +27,7 @@ class LocalExecutor:
         self._ready: dict[SetupSpec, SetupResult] = {}
         self._misses: dict[SetupSpec, Miss] = {}
         self._rebuilding: dict[SetupSpec, threading.Lock] = defaultdict(threading.Lock)
-        self._overlaid = lru_cache(maxsize=32)(Tree.overlaid)
+        self._case_tree = lru_cache(maxsize=32)(CaseTree)
 
     def look_up(self, setup: SetupSpec, source: Tree) -> bool:
         found = self.setups.look_up(setup, source) if setup.command else None
@@ -52,10 +53,9 @@ class LocalExecutor:
 
     def context(self, job: Job, overlay: Tree | None, result: SetupResult | None = None) -> JobContext:
         result = result or self._ready[job.setup]
-        if overlay is None:
-            return JobContext(self.host, job, result.tree, [result.source])
-        tree = self._overlaid(result.tree, overlay, result.after_setup)
-        return JobContext(self.host, job, tree, [result.source, overlay])
+        return JobContext(
+            self.host, job, self._case_tree(self.host, result, overlay, tuple(job.binding.include))
+        )
 
     def release(self, setup: SetupSpec) -> None:
         if result := self._ready.pop(setup, None):

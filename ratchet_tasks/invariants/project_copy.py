@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from ratchet_tasks.suite.project import Project
@@ -9,8 +10,8 @@ from ratchet_tasks.system.text import whole_paths
 from ratchet_tasks.trees.pack import snapshot
 from ratchet_tasks.trees.scan import Treatment, checked_in, is_git_pointer, is_interpreter, scan
 from ratchet_tasks.trees.tree import Node, Tree, parent_of
-from ratchet_tasks.workspace import python_redirect
 from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.redirect import Redirect
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
 
@@ -42,8 +43,9 @@ def relocate(text: str, host: Host, folder: str) -> str:
 def environment(env: Mapping[str, str], host: Host, copy: WorkingCopy) -> dict[str, str]:
     """For commands in the copy: nothing in it leads back to the live project."""
     moved = {name: relocate(value, host, copy.folder) for name, value in env.items()}
-    hook = Path(copy.side_dir, "python", "sitecustomize.py")
-    hook.parent.mkdir()
-    call = f"Redirect({host.live_paths[0]!a}, {copy.folder!a}).install()\n"
-    hook.write_bytes(Path(python_redirect.__file__).read_bytes() + call.encode())
-    return moved | {"PYTHONPATH": os.pathsep.join(filter(None, [str(hook.parent), moved.get("PYTHONPATH")]))}
+    return moved | _redirect(host, copy.tree.base).variables(moved, copy.folder)
+
+
+@lru_cache(maxsize=1)
+def _redirect(host: Host, tree: Tree) -> Redirect:
+    return Redirect(host, [tree], whole=True)

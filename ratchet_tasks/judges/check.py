@@ -36,6 +36,7 @@ class CommandJudge(NamedTuple):
         job, check = context.job, self.check
         with context.workspace() as workspace:
             passed, evidence, done = run_check(check, workspace)
+            evidence = evidence if passed else workspace.with_hint(evidence)
         outcome = decided(check.condition, passed, workspace.relative(evidence))
         outcome.exit_code = None if done.overrun else done.code
         outcome.command = check.run

@@ -7,6 +7,7 @@ from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from ratchet_tasks.setups.case_tree import CaseTree
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.bindings import BaseBinding
@@ -14,7 +15,7 @@ from ratchet_tasks.suite.case import Case
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.workspace.host import Host
-from ratchet_tasks.workspace.workspace import CopyWorkspace, pristine_copy
+from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 if TYPE_CHECKING:
     from ratchet_tasks.judges.jury import Evidence
@@ -103,19 +104,26 @@ class Observer(NamedTuple):
 
 @dataclass
 class JobContext:
-    """A job on the machine that judges it. `own_files` are the user's, without what the setup made."""
+    """A job on the machine that judges it."""
 
     host: Host
     job: Job
-    tree: Tree
-    own_files: list[Tree]
+    case_tree: CaseTree
     observer: Observer = field(default_factory=Observer)
 
+    @property
+    def tree(self) -> Tree:
+        return self.case_tree.tree
+
+    @property
+    def own_files(self) -> list[Tree]:
+        return self.case_tree.own_files
+
     @contextmanager
-    def workspace(self) -> Iterator[CopyWorkspace]:
-        """A pristine copy, whose commands are told which case they judge."""
+    def workspace(self, *, warm: bool = False) -> Iterator[CopyWorkspace]:
+        """A pristine copy, whose commands are told which case they judge. `warm` is for test runners."""
         job = self.job
-        with pristine_copy(self.host, self.tree, job.timeout_ms) as workspace:
+        with self.case_tree.workspace(job.timeout_ms, warm=warm) as workspace:
             if job.binding.exclusive:
                 workspace.env[EXCLUSIVE_VARIABLE] = "1"
             if len(job.cases) == 1:

@@ -102,7 +102,13 @@ class Session:
         plan, project = self.plan, self.plan.project
         try:
             host = Host(
-                project.spellings(), plan.own.suite.cache, os.environ, project.secrets, self.cancel, plan.jobs
+                project.spellings(),
+                plan.own.suite.cache,
+                os.environ,
+                project.secrets,
+                self.cancel,
+                plan.jobs,
+                plan.config.ignore_env,
             )
         except (OSError, Unavailable) as error:
             self._fault = describe(error)
@@ -116,7 +122,9 @@ class Session:
 
             passed = {name: os.environ[name] for name in plan.config.pass_env if name in os.environ}
             token, lease = os.urandom(8).hex(), self._connection.patience
-            settings = RunSettings(token, passed, host.live_paths, plan.options.fresh, lease)
+            settings = RunSettings(
+                token, passed, host.live_paths, plan.options.fresh, lease, plan.config.ignore_env
+            )
             self._cluster = ClusterExecutor(self._connection, host, settings, self.emit)
             self._cleanup.callback(self._cluster.close)
 

@@ -4,24 +4,22 @@ import os
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ratchet_tasks.setups.cache import Hit, SetupCache
-from ratchet_tasks.setups.key import SetupKey, setup_key
+from ratchet_tasks.setups.cache import NoEntry, SetupCache
+from ratchet_tasks.setups.environment import lasting_variables
+from ratchet_tasks.setups.key import SetupKey, setup_key, variable_digests
+from ratchet_tasks.setups.python_layer import PythonLayer, made_by_the_setup
+from ratchet_tasks.setups.site import Site
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import describe
-from ratchet_tasks.system.files import is_within
-from ratchet_tasks.system.git import repository_of
-from ratchet_tasks.system.process import Finished
-from ratchet_tasks.system.text import some
-from ratchet_tasks.trees.pack import freeze, snapshot
-from ratchet_tasks.trees.scan import Treatment, is_interpreter, scan
+from ratchet_tasks.trees.pack import snapshot
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.verdict.run import SetupRecord
 from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.redirect import Redirect, is_whole_project
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 from ratchet_tasks.workspace.workspace import CopyWorkspace
 
@@ -31,7 +29,7 @@ _STARTS_NO_SERVER = frozenset(
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class SetupResult:
     """The tree after setup. With `failure`, the setup failed and the tree is the one before it."""
 
@@ -44,7 +42,7 @@ class SetupResult:
     holder: BinaryIO | None = None
     pack: bytes | None = None
     site: WorkingCopy | None = None
-    tree_digest: str | None = None
+    identity: "SetupIdentity | None" = None
 
     @property
     def failure(self) -> str | None:
@@ -58,9 +56,13 @@ class SetupResult:
         return fingerprint(self.setup.command, self.source.checkout_digest)[:16]
 
     @cached_property
-    def after_setup(self) -> int:
-        """A time for included files that is later than anything the setup built."""
-        return max(time.time_ns(), max(node.mtime for node in self.tree.nodes) + 10**6)
+    def newest_time(self) -> int | None:
+        """Of the tree's files. Included files must be later, so that make rebuilds from them."""
+        return max((node.mtime for node in self.tree.nodes if not node.is_folder), default=None)
+
+    @cached_property
+    def venvs(self) -> list[str] | None:
+        return made_by_the_setup(self.source, self.tree) if self.setup.command else None
 
 
 class Miss(NamedTuple):
@@ -80,6 +82,8 @@ class SetupIdentity(NamedTuple):
 
 
 class Setups:
+    """The setups of one run on one machine. It finds each one's tree in the cache, or builds it."""
+
     def __init__(self, host: Host, *, fresh: bool) -> None:
         self._host = host
         self._fresh = fresh
@@ -92,7 +96,7 @@ class Setups:
         entries = self.cache.entry_names(setup.slot)
         source, key = self._keyed(setup, source)
         found = self._look_up(setup, source, key)
-        return found if isinstance(found, SetupResult) else Miss(source, found, key, entries)
+        return found if isinstance(found, SetupResult) else Miss(source, found.reason, key, entries)
 
     def prepare(self, setup: SetupSpec, miss: Miss, artifacts: Artifacts) -> SetupResult:
         """Build the tree, unless another run has stored one since the look-up."""
@@ -114,10 +118,17 @@ class Setups:
 
     def identify(self, result: SetupResult) -> SetupIdentity:
         """A large file that is read in place is hashed only when this is asked."""
-        if result.tree_digest is None:
-            result.tree_digest = self._host.hashes.fill(result.tree, result.setup.slot).digest
-        inputs = fingerprint(result.tree_digest, result.key.digest if result.key else os.uname().sysname)
-        return SetupIdentity(inputs, inputs)
+        host, key = self._host, result.key
+        if result.identity is None:
+            tree = host.hashes.fill(result.tree, result.setup.slot).digest
+            variables = variable_digests(lasting_variables(host.env, host.ignore_env, host.live_paths))
+            # A rebuild after a new API key gives other bytes, such as times and paths, from the same inputs.
+            is_keyed = key and not key.live and result.setup.cacheable
+            result.identity = SetupIdentity(
+                fingerprint(None if is_keyed else tree, key.named_digest if key else os.uname().sysname),
+                fingerprint(tree, key and key.digest, variables),
+            )
+        return result.identity
 
     def release(self, result: SetupResult) -> None:
         if result.holder:
@@ -128,7 +139,10 @@ class Setups:
             os.unlink(result.pack)
 
     def drop_those_served(self) -> None:
-        """A setup that starts a server unless one is up leaves none only because another setup did."""
+        """Drop each entry whose setup may have found its server running, started by another setup.
+
+        Run alone, it would start that server itself, which no cached tree can replace.
+        """
         for slot, programs, record in self._kept:
             if shared := sorted(programs & self._serving - _STARTS_NO_SERVER):
                 self.cache.drop(slot)
@@ -139,91 +153,71 @@ class Setups:
     def _keyed(self, setup: SetupSpec, source: Tree) -> tuple[Tree, SetupKey]:
         host = self._host
         source = host.hashes.fill(source, setup.slot)
-        return source, setup_key(setup.command or "", source, host.env, host.live_paths, host.hashes)
+        env = host.env
+        if setup.setup_include:
+            env = env | self._redirect(setup, source).paths(env, "<copy>")
+        lasting = lasting_variables(env, host.ignore_env, host.live_paths)
+        return source, setup_key(setup.command or "", source, env, lasting, host.live_paths, host.hashes)
 
-    def _look_up(self, setup: SetupSpec, source: Tree, key: SetupKey) -> SetupResult | str:
+    def _redirect(self, setup: SetupSpec, source: Tree) -> Redirect:
+        return Redirect(self._host, [source], whole=is_whole_project(setup.setup_include))
+
+    def _look_up(self, setup: SetupSpec, source: Tree, key: SetupKey) -> SetupResult | NoEntry:
         if key.live or not setup.cacheable:
-            return f"it runs every time: {key.live or 'setupCache is false'}"
-        found = (
-            "--fresh" if self._fresh else self.cache.find(setup.slot, key, self._host.scratch.path_lengths)
-        )
-        if not isinstance(found, Hit):
+            return NoEntry(f"it runs every time: {key.live or 'setupCache is false'}")
+        if self._fresh:
+            return NoEntry("--fresh")
+        found = self.cache.find(setup.slot, key, self._host.scratch.path_lengths)
+        if isinstance(found, NoEntry):
             return found
         record = SetupRecord(setup.name, "reused", "built on another machine" if found.foreign else "")
         return SetupResult(setup, source, found.tree, key, record, foreign=found.foreign, holder=found.holder)
 
     def _build(self, result: SetupResult, key: SetupKey, record: SetupRecord, artifacts: Artifacts) -> None:
         host, setup = self._host, result.setup
-        before = snapshot(result.source, before_pack := host.scratch.new_file_path())
-        try:
-            site = host.copies.fresh(before)
-        finally:
-            os.unlink(before_pack)
-        workspace = CopyWorkspace(host, site.folder, dict(host.env), setup.timeout_ms, site)
-        done = workspace.run(setup.command or "", linger=True)
-        record.logs = artifacts.keep_logs(done.streams)
-        if not done.ok:
-            site.discard()
-            record.state, record.failure = "failed", workspace.relative(done.summary())
+        site = self._run(result, record, artifacts)
+        if site is None:
             return
         result.pack = pack = host.scratch.new_file_path()
-        result.tree, volatile = self._read_result(result, before, site, done, pack)
+        result.tree, volatile = site.read(host, pack)
         # What a setup started, or installed elsewhere, may point at its site. That stays as it is.
-        result.site = None if done.left_running else site
-        if done.left_running:
+        result.site = None if site.left_running else site.copy
+        if site.left_running:
             self._serving |= key.programs
         if volatile:
             record.reason = f"it runs every time: {volatile}"
             self.cache.drop(setup.slot)
         elif not key.live and setup.cacheable:
             self._kept.append((setup.slot, key.programs, record))
-            # Git's index notes inodes, so the site would be the one copy that git takes for untouched.
+            # Git's index holds inodes, so git would take the site for unchanged, and no other copy.
             if not any(node.path.endswith(b".git/index") for node in result.tree.nodes):
                 result.site = None
-                site.adopt(result.tree)
-                host.copies.give(site)
+                site.copy.adopt(result.tree)
+                host.copies.give(site.copy)
             try:
-                self.cache.store(setup.slot, key, result.tree, pack)
+                self.cache.store(setup.slot, key, result.tree, pack, site.layer.outside)
             except OSError as error:
                 record.reason += f"; the cache can't keep it ({describe(error)})"
 
-    def _read_result(
-        self, result: SetupResult, before: Tree, site: WorkingCopy, done: Finished, pack: bytes
-    ) -> tuple[Tree, str | None]:
-        """The set-up tree, and why it must not be kept, if so."""
-        host, root = self._host, os.fsencode(site.folder)
-        project = os.fsencode(host.live_paths[0])
-        repository = bytes(repository_of(Path(host.live_paths[0])))
-        live_links = []
-
-        def leaving(target: bytes) -> Treatment:
-            if is_within(target, os.fsencode(host.scratch.folder)):
-                # What the setup put beside its tree goes with this run.
-                return "content"
-            if not is_within(target, repository) or is_interpreter(target):
-                return "link"
-            live_links.append(target)
-            return "content"
-
-        fixture = result.setup.fixture
-        alias = b"%b/.ratchet/evals/fixtures/%b" % (project, fixture.encode()) if fixture else None
-        listed = scan(root, leaving, alias=alias, serving=done.left_running)
-        tree, held = freeze(listed, pack, root=root, secrets=host.secrets.variables, busy=done.left_running)
-        holders = some(sorted({f"${host.secrets.variables[secret]}" for secret in held}))
-        reasons = {
-            "it leaves a process running": done.left_running,
-            "it links to a path in the live project": bool(live_links),
-            "it changes nothing in its tree": _is_unchanged(before, result.source, tree),
-            f"its tree holds a secret from {holders}": bool(held),
-        }
-        return tree, next((reason for reason, holds in reasons.items() if holds), None)
-
-
-def _is_unchanged(before: Tree, source: Tree, after: Tree) -> bool:
-    """A file that spells the fixture's path was rewritten for the site, so its time has to tell."""
-    if len(source.nodes) != len(after.nodes):
-        return False
-    return all(
-        old.path == new.path and (old.mtime == new.mtime if laid.root_at else old.content == new.content)
-        for laid, old, new in zip(before.nodes, source.nodes, after.nodes, strict=True)
-    )
+    def _run(self, result: SetupResult, record: SetupRecord, artifacts: Artifacts) -> Site | None:
+        """None when the command failed, which `record` then says."""
+        host, setup, command = self._host, result.setup, result.setup.command or ""
+        before = snapshot(result.source, before_pack := host.scratch.new_file_path())
+        try:
+            copy = host.copies.fresh(before)
+        finally:
+            os.unlink(before_pack)
+        has_includes = bool(setup.setup_include)
+        workspace = CopyWorkspace(host, copy.folder, dict(host.env), setup.timeout_ms, copy, has_includes)
+        layer = PythonLayer(workspace, command)
+        if has_includes:
+            workspace.env |= self._redirect(setup, result.source).variables(workspace.env, copy.folder)
+        done = workspace.run(command, linger=True)
+        record.logs = artifacts.keep_logs(done.streams)
+        if not done.ok:
+            record.state = "failed"
+            record.failure = workspace.relative(workspace.with_hint(done.summary(), "setupInclude"))
+            copy.discard()
+            return None
+        done.require_programs()
+        return Site(copy, layer, result.source, setup.fixture, done.left_running)

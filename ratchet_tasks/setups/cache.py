@@ -2,6 +2,7 @@
 
 An entry is one file named `<slot>.<key>.<digest of its bytes>`. It appears by a rename and is never
 changed, so one that is half built doesn't exist, and one that is damaged no longer fits its name.
+The file `<slot>` is locked while the setup is built, and lists its keys, the last used first.
 """
 
 import os
@@ -23,22 +24,32 @@ from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.trees.pack import read_archive, write_archive
 from ratchet_tasks.trees.tree import Tree
 
+_ENTRIES_KEPT = 4
 _UNUSED_SECONDS = 30 * 24 * 3600
 _ABANDONED_SECONDS = 3600
 
 
 class _Notes(msgspec.Struct):
+    """What an entry records beside its tree."""
+
     machine: str
     outline: dict[str, str]
     system_links: list[bytes]
+    outside_packages: dict[bytes, str] = {}
 
 
 class Hit(NamedTuple):
-    """The entry isn't removed while `holder` is open."""
+    """A usable entry. It isn't removed while `holder` is open."""
 
     tree: Tree
     foreign: bool
     holder: BinaryIO
+
+
+class NoEntry(NamedTuple):
+    """The answer that the cache has no usable entry, and why."""
+
+    reason: str
 
 
 @cache
@@ -50,27 +61,28 @@ def this_machine() -> str:
 
 
 class SetupCache:
+    """The folder of entries. A setup has a slot in it, with an entry for each of its last few keys."""
+
     def __init__(self, cache: Path, hashes: Hashes) -> None:
         self._cache = cache
         self._folder = cache / "setups"
         self._hashes = hashes
 
-    def find(self, slot: str, key: SetupKey, path_lengths: range) -> Hit | str:
-        """The entry, or why there is none."""
-        reasons = []
-        for file in self._newest_first(slot):
+    def find(self, slot: str, key: SetupKey, path_lengths: range) -> Hit | NoEntry:
+        entries = self._last_used_first(slot)
+        matching = [file for file in entries if _key_of(file) == key.digest]
+        # Without a match, the entry that was used last tells what has changed.
+        for file in (matching or entries)[:1]:
             try:
                 found = self._open(file, key, path_lengths)
             except (OSError, ValueError, OverflowError, MemoryError, msgspec.DecodeError):
-                found = "its cache entry is damaged"
+                return NoEntry("its cache entry is damaged")
             if isinstance(found, Hit):
-                with suppress(OSError):
-                    (self._folder / slot).touch()
-                return found
-            reasons.append(found)
-        return reasons[0] if reasons else "it is not in the cache"
+                self._note_use(slot, key)
+            return found
+        return NoEntry("it is not in the cache")
 
-    def _open(self, file: Path, key: SetupKey, path_lengths: range) -> Hit | str:
+    def _open(self, file: Path, key: SetupKey, path_lengths: range) -> Hit | NoEntry:
         _, stored_key, checksum = file.name.split(".")
         with ExitStack() as stack:
             holder = stack.enter_context(open(file, "rb", buffering=0))
@@ -81,11 +93,14 @@ class SetupCache:
             if stored_key != key.digest:
                 then, now = notes.outline, key.outline()
                 changed = sorted(plain(name) for name in then | now if then.get(name) != now.get(name))
-                return f"{some(changed) or 'an input'} changed"
-            if tree.holds_root and len(tree.root) not in path_lengths:
-                return "it holds its own path, and this temp directory has no path of that length"
+                return NoEntry(f"{some(changed) or 'an input'} changed")
+            if len(tree.root) not in path_lengths and tree.holds_root:
+                return NoEntry("it holds its own path, and this temp directory has no path of that length")
             if gone := [link for link in notes.system_links if not os.path.exists(link)]:
-                return f"it links to {gone[0].decode(errors='replace')}, which is gone"
+                return NoEntry(f"it links to {gone[0].decode(errors='replace')}, which is gone")
+            for folder, listing in notes.outside_packages.items():
+                if _listing(folder) != listing:
+                    return NoEntry(f"the packages in {folder.decode(errors='replace')} changed")
             stack.pop_all()
             return Hit(tree, notes.machine != this_machine(), holder)
 
@@ -100,16 +115,21 @@ class SetupCache:
                 (self._folder / slot).touch()
             yield
 
-    def store(self, slot: str, key: SetupKey, tree: Tree, pack: bytes) -> None:
+    def store(
+        self, slot: str, key: SetupKey, tree: Tree, pack: bytes, package_folders: Collection[bytes] = ()
+    ) -> None:
+        """The entry holds only while the same Python packages are installed in `package_folders`."""
         links = [n.target for n in tree.nodes if n.target.startswith(b"/") and os.path.exists(n.target)]
+        notes = _Notes(this_machine(), key.outline(), links, {f: _listing(f) for f in package_folders})
         draft = self._folder / f".{os.urandom(6).hex()}.tmp"
         try:
             with open(draft, "xb") as file:
-                write_archive(tree, pack, _Notes(this_machine(), key.outline(), links), file)
+                write_archive(tree, pack, notes, file)
             entry = self._folder / f"{slot}.{key.digest}.{file_digest(bytes(draft))}"
-            self.drop(slot)
+            self.drop(f"{slot}.{key.digest}")
             if not entry.exists():
                 draft.rename(entry)
+            self._note_use(slot, key)
         finally:
             with suppress(OSError):
                 draft.unlink()
@@ -117,38 +137,79 @@ class SetupCache:
     def entry_names(self, slot: str) -> list[str]:
         return [file.name for file in self._entries(slot)]
 
-    def drop(self, slot: str) -> None:
-        for file in self._entries(slot):
+    def drop(self, prefix: str) -> None:
+        """Remove the entries of a slot, or of `<slot>.<key>`."""
+        for file in self._entries(prefix):
             _remove_unless_used(file)
 
     def tidy(self, slots: Collection[str]) -> None:
-        """Drop what no binding of these fixtures asks for any more, and what nobody has used for long."""
-        fixtures = {slot.partition("-")[0] for slot in slots}
+        """Keep the last few entries of each slot in use, and the last few other slots of its fixture.
+
+        Those belong to other branches. The slots of other fixtures go when nobody has used them for long.
+        """
+        ages = {}
         for file in self._entries():
             with suppress(OSError):
-                slot, age = file.name.partition(".")[0], time.time() - file.stat().st_mtime
-                if not slot and age > _ABANDONED_SECONDS:
-                    file.unlink()
-                elif file.name == slot and slot in slots:
-                    for superseded in self._newest_first(slot)[1:]:
-                        _remove_unless_used(superseded)
-                elif file.name == slot and (slot.partition("-")[0] in fixtures or age > _UNUSED_SECONDS):
+                ages[file] = time.time() - file.stat().st_mtime
+        spare = {slot.partition("-")[0]: _ENTRIES_KEPT for slot in slots}
+        for file in sorted(ages, key=ages.__getitem__):
+            slot, fixture = file.name, file.name.partition("-")[0]
+            if file.name.startswith(".") and ages[file] > _ABANDONED_SECONDS:
+                _remove_unless_used(file)
+            elif "." not in slot:
+                if fixture in spare and slot not in slots:
+                    spare[fixture] -= 1
+                if slot in slots or (spare.get(fixture, 1) > 0 and ages[file] <= _UNUSED_SECONDS):
+                    self._trim(slot)
+                else:
                     self.drop(slot)
                     _remove_unless_used(file)
 
-    def _newest_first(self, slot: str) -> list[Path]:
-        times = {}
+    def _trim(self, slot: str) -> None:
+        keys: set[str] = set()
+        for file in self._last_used_first(slot):
+            if _key_of(file) in keys or len(keys) == _ENTRIES_KEPT:
+                _remove_unless_used(file)
+            else:
+                keys.add(_key_of(file))
+
+    def _note_use(self, slot: str, key: SetupKey) -> None:
+        keys = list(dict.fromkeys([key.digest, *self._keys(slot)]))
+        with suppress(OSError):
+            (self._folder / slot).write_text("\n".join(keys[:_ENTRIES_KEPT]))
+
+    def _keys(self, slot: str) -> list[str]:
+        try:
+            return (self._folder / slot).read_text().split()
+        except (OSError, ValueError):
+            return []
+
+    def _last_used_first(self, slot: str) -> list[Path]:
+        """Of two entries with one key, the newer comes first."""
+        ranks, order = {key: rank for rank, key in enumerate(self._keys(slot))}, {}
         for file in self._entries(slot):
             with suppress(OSError):
-                times[file] = file.stat().st_mtime_ns
-        return sorted(times, key=lambda file: -times[file])
+                order[file] = ranks.get(_key_of(file), len(ranks)), -file.stat().st_mtime_ns
+        return sorted(order, key=order.__getitem__)
 
-    def _entries(self, slot: str | None = None) -> list[Path]:
+    def _entries(self, prefix: str | None = None) -> list[Path]:
         try:
             names = sorted(os.listdir(self._folder))
         except OSError:
             return []
-        return [self._folder / name for name in names if slot is None or name.startswith(f"{slot}.")]
+        return [self._folder / name for name in names if prefix is None or name.startswith(f"{prefix}.")]
+
+
+def _key_of(entry: Path) -> str:
+    return entry.name.split(".")[1]
+
+
+def _listing(folder: bytes) -> str:
+    """Each installed package has a folder here that is named with its version."""
+    try:
+        return digest(b"/".join(sorted(name for name in os.listdir(folder) if name != b"__pycache__")))
+    except OSError:
+        return ""
 
 
 def clear_cache(cache: Path) -> None:

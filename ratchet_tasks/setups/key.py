@@ -9,43 +9,52 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from ratchet_tasks.setups.environment import SHELL_VARIABLES
 from ratchet_tasks.setups.liveness import Liveness
-from ratchet_tasks.setups.naming import Named
+from ratchet_tasks.setups.naming import Named, expand
+from ratchet_tasks.setups.outside import named_files, settings_files
 from ratchet_tasks.system.digests import digest, fingerprint
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.trees.tree import Tree
 
-_INSTALLERS = ("NODE_", "NPM_CONFIG_", "PIP_", "UV_", "PYENV_VERSION")
-# The shell sets these for itself.
-_NOT_INPUTS = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
 _NAMES_PATH = re.compile(r"\$\{?PATH\b")
 
 
 class SetupKey(NamedTuple):
-    """`live` says how the setup reaches into the live project, if it does."""
+    """What identifies a setup's result. `parts` are its inputs besides the command and the source tree.
+
+    `named_digest` leaves out the variables that the setup doesn't name, and the installers' settings.
+    `live` says how the setup reaches into the live project, if it does.
+    """
 
     digest: str
+    named_digest: str
     parts: dict[str, str]
     source: Tree
     live: str | None
     programs: frozenset[str]
 
     def outline(self) -> dict[str, str]:
-        """A mark for each input: enough to tell which one changed, too short to confirm a guessed secret."""
+        """A hash of each input: enough to tell which one changed, too short to confirm a guessed secret."""
         files = {node.path.decode(errors="replace") or ".": node.content for node in self.source.nodes}
         return {name: fingerprint(value)[:4] for name, value in (files | self.parts).items()}
 
 
 def setup_key(
-    command: str, source: Tree, env: Mapping[str, str], project_paths: list[str], hashes: Hashes
+    command: str,
+    source: Tree,
+    env: Mapping[str, str],
+    lasting: Mapping[str, str],
+    project_paths: list[str],
+    hashes: Hashes,
 ) -> SetupKey:
+    """`lasting` are the variables that count whether the setup names them or not."""
     named = Named(command, source)
-    variables = {name: env[name] for name in named.variables - _NOT_INPUTS if name in env}
-    installers = {name: value for name, value in env.items() if name.upper().startswith(_INSTALLERS)}
+    variables = {name: env[name] for name in named.variables - SHELL_VARIABLES if name in env}
     system = os.uname()
     parts = {"the platform": f"{system.sysname} {system.machine} {_release()}"}
-    parts |= {f"${name}": digest(os.fsencode(value)) for name, value in (variables | installers).items()}
+    parts |= variable_digests({name: lasting.get(name, env[name]) for name in variables})
     programs, found_at = defaultdict(set), set()
     for word in named.words:
         with suppress(OSError):
@@ -55,9 +64,17 @@ def setup_key(
                     hashes.of_file(os.path.realpath(os.fsencode(program)))
                 )
     parts |= {f"the program {name}": " ".join(sorted(found)) for name, found in programs.items()}
-    words = {_expand(word, env) for word in named.words if not _NAMES_PATH.search(word)}
+    words = {expand(word, env) for word in named.words if not _NAMES_PATH.search(word)}
     live = Liveness(project_paths).reason(named, words, variables, found_at)
-    return SetupKey(fingerprint(command, source.digest, parts), parts, source, live, frozenset(programs))
+    if not live:
+        parts |= named_files(named, env, hashes)
+    named_digest = fingerprint(command, source.digest, parts)
+    parts |= variable_digests(lasting) | settings_files(env, hashes)
+    return SetupKey(fingerprint(named_digest, parts), named_digest, parts, source, live, frozenset(programs))
+
+
+def variable_digests(variables: Mapping[str, str]) -> dict[str, str]:
+    return {f"${plain(name)}": digest(os.fsencode(value)) for name, value in variables.items()}
 
 
 @cache
@@ -80,7 +97,7 @@ def _with_interpreter(word: str, env: Mapping[str, str]) -> Iterator[tuple[str, 
 
 
 def _program(word: str, env: Mapping[str, str]) -> str | None:
-    word = _expand(word, env)
+    word = expand(word, env)
     path = env.get("PATH", os.defpath)
     if word.startswith("/") or word in _names_on(path):
         found = shutil.which(word, path=path)
@@ -95,11 +112,3 @@ def _names_on(path: str) -> frozenset[str]:
         with suppress(OSError):
             names.update(os.listdir(folder))
     return frozenset(names)
-
-
-def _expand(word: str, env: Mapping[str, str]) -> str:
-    if word.startswith("~/"):
-        word = f"$HOME{word[1:]}"
-    if "$" not in word:
-        return word
-    return re.sub(r"\$\{?(\w+)\}?", lambda m: m[0] if m[1] in _NOT_INPUTS else env.get(m[1], m[0]), word)

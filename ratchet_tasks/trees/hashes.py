@@ -15,14 +15,20 @@ _SETTLED_NS = 2 * 10**9
 
 
 class Hashes:
+    """The digests of files outside any tree, and of those that a tree reads in place."""
+
     def __init__(self, cache: Path) -> None:
         self._memo = Memo(cache / "digests", dict[bytes, tuple[Stamp, str]])
 
     def of_file(self, path: bytes) -> str:
-        return self._of_files(ascii(path), {path: stamp_of(os.stat(path))})[path]
+        return self.of_files(ascii(path), [path])[path]
+
+    def of_files(self, name: str, paths: list[bytes]) -> dict[bytes, str]:
+        """They are remembered together, under `name`."""
+        return self._of_files(name, {path: stamp_of(os.stat(path)) for path in paths})
 
     def fill(self, tree: Tree, name: str) -> Tree:
-        """The tree with a digest on each file. `name` says which tree it was the last time."""
+        """The tree with a digest on each file. The digests are remembered under `name`."""
         lacking = {n.origin: tree.stamps[n.origin] for n in tree.nodes if n.is_file and not n.digest}
         if not lacking:
             return tree

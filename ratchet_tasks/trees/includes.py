@@ -36,6 +36,8 @@ def select(paths: list[str], entry: str) -> list[str]:
 
 
 class Includes:
+    """The project files that each entry stands for. Each entry is looked up once."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._matches: dict[str, list[str]] = {}
@@ -44,7 +46,8 @@ class Includes:
     @cached_property
     def _offered(self) -> list[str]:
         files = git.unignored_files(self._project.root)
-        return sorted(file for file in files if file.partition("/")[0] != ".ratchet")
+        # Python would trust the project's bytecode after an edit of the same size in the same second.
+        return sorted(f for f in files if f.partition("/")[0] != ".ratchet" and "__pycache__/" not in f)
 
     def files(self, entries: Iterable[str]) -> set[bytes]:
         return {os.fsencode(file) for entry in entries for file in self._match(entry)}
@@ -53,7 +56,10 @@ class Includes:
         for entry in (*binding.include, *binding.setup_include):
             try:
                 if not self._match(entry):
-                    return f"'{entry}' matches no file of the project. Files that git ignores don't count."
+                    return (
+                        f"'{entry}' matches no file of the project. "
+                        "A file that git ignores counts only for an entry that is its whole path."
+                    )
             except Unavailable as error:
                 return str(error)
             if binding.fixture and (twin := self._clash(binding.fixture, entry)):
@@ -62,8 +68,13 @@ class Includes:
 
     def _match(self, entry: str) -> list[str]:
         if entry not in self._matches:
-            self._matches[entry] = select(self._offered, entry)
+            self._matches[entry] = self._exact_file(entry) or select(self._offered, entry)
         return self._matches[entry]
+
+    def _exact_file(self, entry: str) -> list[str]:
+        path = posixpath.normpath(entry)
+        is_ours = path.partition("/")[0] in (".git", ".ratchet")
+        return [path] if not is_ours and os.path.isfile(self._project.root / path) else []
 
     def _clash(self, fixture: str, entry: str) -> str | None:
         if (fixture, entry) not in self._clashes:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +13,8 @@ from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.errors import Unavailable
 
 Stamp = tuple[int, int, int, int]
+# Programs that hold a time as a float still tell two apart that differ by this much.
+_TIME_STEP_NS = 1000
 _SELDOM_COMMITTED = {b"__pycache__", b".pytest_cache", b".venv", b"node_modules", b".DS_Store"}
 
 
@@ -54,6 +57,17 @@ def stamp_of(info: os.stat_result) -> Stamp:
     return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
 
 
+def _later_times(tree: "Tree", after: int) -> dict[int, int]:
+    """A new time for each of the tree's that is too early. One that is late enough stays."""
+    later = {}
+    for mtime in sorted({node.mtime for node in tree.nodes}):
+        after += _TIME_STEP_NS
+        if mtime >= after:
+            break
+        later[mtime] = after
+    return later
+
+
 def parent_of(path: bytes) -> bytes:
     return path.rpartition(b"/")[0]
 
@@ -81,6 +95,10 @@ class Tree:
     @property
     def base(self) -> "Tree":
         return self._base or self
+
+    @cached_property
+    def paths(self) -> list[bytes]:
+        return [node.path for node in self.nodes]
 
     @cached_property
     def index(self) -> dict[bytes, int]:
@@ -112,8 +130,27 @@ class Tree:
         return digest(msgspec.msgpack.encode(files))
 
     def get(self, path: bytes) -> Node | None:
-        position = self.index.get(path)
-        return None if position is None else self.nodes[position]
+        position = bisect_left(self.paths, path)
+        return self.nodes[position] if self.paths[position : position + 1] == [path] else None
+
+    def below(self, folder: bytes) -> range:
+        """The positions of all that a folder holds, however deep."""
+        if not folder:
+            return range(1, len(self.nodes))
+        # "0" is the character after "/".
+        return range(bisect_left(self.paths, folder + b"/"), bisect_left(self.paths, folder + b"0"))
+
+    def listing(self, folder: bytes) -> Iterator[Node]:
+        """The entries directly in a folder."""
+        inside, start = self.below(folder), len(folder) + bool(folder)
+        position = inside.start
+        while position < inside.stop:
+            path = self.paths[position]
+            if (slash := path.find(b"/", start)) < 0:
+                yield self.nodes[position]
+                position += 1
+            else:
+                position = self.below(path[:slash]).stop
 
     def read(self, node: Node) -> bytes:
         with self.reading(node.origin) as fd:
@@ -145,8 +182,9 @@ class Tree:
                 path = parent_of(path)
         return Tree([self.nodes[position] for position in sorted(kept)], self.stamps)
 
-    def overlaid(self, top: "Tree", mtime: int | None = None) -> "Tree":
-        """With `top` laid over it. Its files get `mtime`, if that is given."""
+    def overlaid(self, top: "Tree", after: int | None = None) -> "Tree":
+        """With `top` laid over it, whose files all become later than `after`, in the order that they had."""
+        later = {} if after is None else _later_times(top, after)
         merged = {node.path: node for node in self.nodes}
         for node in top.nodes:
             below = merged.get(node.path)
@@ -156,5 +194,7 @@ class Tree:
                 merged = {
                     path: kept for path, kept in merged.items() if not path.startswith(node.path + b"/")
                 }
-            merged[node.path] = node if mtime is None else msgspec.structs.replace(node, mtime=mtime)
+            merged[node.path] = (
+                msgspec.structs.replace(node, mtime=later[node.mtime]) if node.mtime in later else node
+            )
         return Tree([merged[path] for path in sorted(merged)], self.stamps | top.stamps, self.root, self.base)

@@ -1,6 +1,6 @@
 """What one run has on one machine: a scratch folder, a way to run commands, and working copies."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ratchet_tasks.system import git
@@ -11,12 +11,12 @@ from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.workspace.copies import Copies
 from ratchet_tasks.workspace.scratch import Scratch
 
-# Left over from a run that started this one, they would describe the wrong case.
+# When a case of another run starts this one, these describe that case, and none of ours.
 _OF_AN_OUTER_RUN = {f"RATCHET_{name}" for name in ("CASE_ID", "FEATURE", "FEATURE_FILE", "SCENARIO", "PORT")}
 
 
 class Host:
-    """One run's share of one machine. `live_paths` spell the live project's path, the real one first."""
+    """What one run has on one machine. `live_paths` are the live project's paths, the real one first."""
 
     def __init__(
         self,
@@ -26,9 +26,11 @@ class Host:
         secrets: Secrets,
         cancel: Cancel,
         workers: int,
+        ignore_env: Collection[str] = (),
     ) -> None:
         self.live_paths = live_paths
         self.cache = cache
+        self.ignore_env = ignore_env
         self.cancel = cancel
         self.secrets = secrets
         self.user_env = dict(environment)

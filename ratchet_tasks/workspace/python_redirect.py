@@ -1,42 +1,124 @@
-"""Copied beside a mutant as `sitecustomize.py`, so that any Python imports the copy, not the live project.
+"""An import hook that makes Python import a working copy's code, and not an installed form of the project.
 
-An editable install names the live path, in an environment that may be anywhere. This runs in the project's
-own interpreter, so it uses nothing of ratchet's and no recent syntax.
+It is loaded as `sitecustomize` by the project's own interpreter, so it imports nothing that isn't loaded
+already, and uses no recent syntax. `redirect.py` adds the call of `install`.
 """
 
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import module_from_spec, spec_from_file_location
+from _frozen_importlib_external import PathFinder, spec_from_file_location
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from typing import Any
 
 
-class Redirect:
-    def __init__(self, live: str, copy: str) -> None:
+class ImportHook:
+    """It lets the usual finders search, and replaces what they find outside the copy.
+
+    `modules` has the file of each top-level module of the copy. `late` are those that came after the setup,
+    which therefore can't have installed them. `projects` are the names that the project is published under,
+    or None when they are unknown.
+    """
+
+    def __init__(
+        self, live: str, copy: str, modules: "dict[str, str]", late: "list[str]", projects: "list[str] | None"
+    ) -> None:
         self._live, self._copy = live + "/", copy + "/"
-        self._finders = list(sys.meta_path)
+        self._modules, self._late, self._projects = modules, late, projects
+        self._real_folders = {}  # type: dict[str, str]
+        self._installed_in = []  # type: list[str]
 
     def install(self) -> None:
-        sys.path[:] = map(self._moved, sys.path)
-        sys.meta_path.insert(0, self)
+        own = os.path.dirname(__file__)
+        # What stands before this folder was put there by the command itself, which means it.
+        self._installed_in = sys.path[sys.path.index(own) + 1 :]
+        sys.path.remove(own)
+        if not _made_by_the_command(sys.prefix + "/pyvenv.cfg"):
+            for finder in sys.meta_path:
+                if getattr(finder, "__module__", "") != "_frozen_importlib" and hasattr(finder, "find_spec"):
+                    self._wrap(finder)
         _run_hidden_sitecustomize()
 
-    def find_spec(self, name: str, *where: object, **how: object) -> "ModuleSpec | None":
-        for finder in self._finders:
-            if finder in sys.meta_path and hasattr(finder, "find_spec"):
-                spec = finder.find_spec(name, *where, **how)  # type: ignore[arg-type]
-                if spec:
-                    origin = self._moved(spec.origin) if spec.has_location and spec.origin else spec.origin
-                    return spec if origin == spec.origin else spec_from_file_location(name, origin)
-        return None
+    def _wrap(self, finder: "Any") -> None:
+        """pytest calls PathFinder itself, so a finder of our own would miss the modules that it rewrites."""
+        find = finder.find_spec
 
-    def _moved(self, path: str) -> str:
-        real = os.path.realpath(path) + "/"
-        is_live = real.startswith(self._live) and not real.startswith(self._copy)
-        return (self._copy + real[len(self._live) :])[:-1] if is_live else path
+        def find_spec(
+            _: object, fullname: str, path: "Any" = None, *more: "Any", **named: "Any"
+        ) -> "ModuleSpec | None":
+            spec = find(fullname, path, *more, **named)
+            file = self._twin(spec.origin) if spec and spec.has_location else None
+            if not file and fullname in self._modules and (path is None or "." in fullname):
+                file = self._by_name(fullname, spec, finder is PathFinder)
+            return spec_from_file_location(fullname, file) if file else spec
+
+        try:  # noqa: SIM105
+            # A bound method, as the original is: pytest stores it on a class of its own.
+            finder.find_spec = find_spec.__get__(finder)
+        except AttributeError:
+            pass
+
+    def _twin(self, origin: str) -> "str | None":
+        """The copy's form of a file of the live project."""
+        folder, _, name = origin.rpartition("/")
+        if "-packages" in folder or origin.startswith(self._copy):
+            return None
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder) + "/"
+        real = self._real_folders[folder]
+        twin = self._copy + real[len(self._live) :] + name
+        return twin if real.startswith(self._live) and os.path.exists(twin) else None
+
+    def _by_name(self, name: str, spec: "ModuleSpec | None", on_the_path: bool) -> "str | None":
+        """The copy's module, when the one that was found is a release or another checkout of it."""
+        file = self._copy + self._modules[name]
+        if not (spec and spec.has_location and spec.origin):
+            return file if on_the_path and name in self._late else None
+        depth = name.count(".") + (2 if spec.submodule_search_locations else 1)
+        folder = spec.origin.rsplit("/", depth)[0]
+        if on_the_path and folder not in self._installed_in:
+            return None
+        if folder.endswith("-packages"):
+            return file if self._is_a_release(name, folder) else None
+        return None if spec.origin.startswith(self._copy) else file
+
+    def _is_a_release(self, name: str, folder: str) -> bool:
+        """Not when it belongs to another project, or was built from this very copy."""
+        records = [entry for entry in os.listdir(folder) if entry.endswith((".dist-info", ".egg-info"))]
+        records.sort(key=lambda entry: _project_of(entry) not in (self._projects or [name]))
+        path = "\n" + name.replace(".", "/")
+        for record in records:
+            info = os.path.join(folder, record)
+            listed = "\n" + (_read(info + "/RECORD") or _read(info + "/top_level.txt"))
+            if any(path + end in listed for end in ("/", ".py,", "\n")):
+                if self._projects is not None and _project_of(record) not in self._projects:
+                    return False
+                source = info + "/direct_url.json"
+                by_the_setup = name not in self._late and self._copy[:-1] in _read(source)
+                return not (by_the_setup or _made_by_the_command(source))
+        return True
+
+
+def _project_of(record: str) -> str:
+    return record.rpartition(".")[0].partition("-")[0].lower().replace(".", "_")
+
+
+def _made_by_the_command(file: str) -> bool:
+    """A check that installs the project by itself is a test of that installation."""
+    return os.path.exists(file) and os.stat(file).st_mtime > os.stat(__file__).st_mtime
+
+
+def _read(file: str) -> str:
+    try:
+        with open(file, "rb") as opened:
+            return os.fsdecode(opened.read())
+    except OSError:
+        return ""
 
 
 def _run_hidden_sitecustomize() -> None:
-    after_ours = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
-    spec = PathFinder.find_spec("sitecustomize", after_ours)
-    if spec and spec.loader:
-        spec.loader.exec_module(module_from_spec(spec))
+    if PathFinder.find_spec("sitecustomize"):
+        del sys.modules["sitecustomize"]
+        __import__("sitecustomize")

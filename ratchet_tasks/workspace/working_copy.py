@@ -3,6 +3,7 @@
 import fcntl
 import os
 import stat
+import subprocess
 import threading
 import time
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
@@ -18,6 +19,7 @@ _UNKNOWN = (-1, -1)
 # The time to make one entry, and to wait for the file system's clock, each as the bytes written meanwhile.
 _ENTRY_COST, _TICK_COST = 64 * 1024, 2 * MIB
 _LONGEST_TICK_MS = 20
+_MACH_O = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 class WorkingCopy:
@@ -134,6 +136,17 @@ def _was_read(info: os.stat_result) -> bool:
     return info.st_atime_ns != info.st_mtime_ns and stat.S_ISREG(info.st_mode)
 
 
+def _signed(node: Node, path: bytes) -> os.stat_result:
+    """On arm64, macOS kills a program whose bytes no longer fit its signature. Only macOS has codesign."""
+    os.chmod(path, 0o700)
+    with suppress(FileNotFoundError):
+        options = ("--force", "--sign", "-", "--preserve-metadata=entitlements")
+        subprocess.run(["codesign", *options, path], stdin=subprocess.DEVNULL, capture_output=True)
+    os.chmod(path, stat.S_IMODE(node.mode))
+    os.utime(path, ns=(node.mtime, node.mtime))
+    return os.lstat(path)
+
+
 class _Repair:
     """One pass that puts the changed entries of a copy back as its tree has them."""
 
@@ -230,6 +243,7 @@ class _Repair:
                 os.write(fd, self.root)
                 done = at + len(self.tree.root)
             copy_range(self.source_fd, node.offset + done, node.size - done, fd)
+            is_mach_o = bool(node.root_at) and os.pread(self.source_fd, 4, node.offset) in _MACH_O
             os.fchmod(fd, stat.S_IMODE(node.mode))
             os.utime(fd, ns=(node.mtime, node.mtime))
             info = os.fstat(fd)
@@ -241,7 +255,7 @@ class _Repair:
             with open(path, "rb", buffering=0) as file:
                 fcntl.flock(file, fcntl.LOCK_SH)
                 fcntl.flock(file, fcntl.LOCK_UN)
-        return info
+        return _signed(node, path) if is_mach_o else info
 
     def _stamp(self, position: int, info: os.stat_result) -> None:
         self.stamps[position] = info.st_ino, info.st_ctime_ns

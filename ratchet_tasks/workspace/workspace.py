@@ -63,14 +63,24 @@ class Workspace:
 
 @dataclass
 class CopyWorkspace(Workspace):
-    """A workspace in a working copy."""
+    """A workspace in a working copy. With `has_includes`, that holds files of the live project."""
 
     copy: WorkingCopy
+    has_includes: bool = False
 
     @property
     def side_dir(self) -> str:
         """A folder for side files, outside the copy and emptied with it."""
         return self.copy.side_dir
+
+    def with_hint(self, failure: str, key: str = "include") -> str:
+        """With a line on the files and modules named in it that the project has and the copy lacks."""
+        if not self.has_includes:
+            return failure
+        from ratchet_tasks.workspace.left_out import hint
+
+        found = hint(failure, self.folder, self.copy.tree, self.host.live_paths[0], key)
+        return f"{failure}\n{found}" if found else failure
 
     def relative(self, text: str) -> str:
         """Paths in evidence, as they are from the copy's root: the copy is gone when they are read."""

@@ -51,7 +51,7 @@ class Cluster:
         for name in self.processes:
             self.kill(name)
         # A killed worker leaves its commands to the next run on its machine, and here none comes.
-        for folder in self.base.glob("*/temp/ratchet-eval-*"):
+        for folder in (f for m in self.machines.values() for f in m.temp.glob("ratchet-eval-*")):
             terminate_marked(f"RATCHET_OWNER_{folder.name.rpartition('-')[2]}")
 
     def _start(self, name, *arguments, **env):
@@ -91,7 +91,7 @@ def cluster(tmp_path_factory, package):
     """Workers `a` and `b` with two threads each, for tests that leave them running."""
     with _cluster(tmp_path_factory, package) as started:
         started.start_scheduler()
-        started.start_workers("a", "b", WORKER_TOKEN="secret-of-the-worker")
+        started.start_workers("a", "b", WORKER_TOKEN="secret-of-the-worker", PYTHONHASHSEED="6640")
         yield started
 
 

@@ -11,7 +11,7 @@ YES = json.dumps([{"clause": "it prints a receipt", "verdict": "yes", "evidence"
 
 
 def has_folders(cluster):
-    return any(cluster.base.glob("*/temp/ratchet-eval-*"))
+    return any(any(machine.temp.glob("ratchet-eval-*")) for machine in cluster.machines.values())
 
 
 def test_one_machine_merged_shards_and_the_cluster_agree(box, cluster):
@@ -152,3 +152,15 @@ def test_a_killed_clients_commands_and_folders_go_when_its_lease_ends(box, clust
     box.finish(process)
     wait_for(lambda: not is_running(pid) and not has_folders(cluster), 120)
     assert box.report().status == 3
+
+
+def test_a_worker_drops_the_nannys_hash_seed_and_ignores_what_the_client_does(box, cluster):
+    cluster.join(box, passEnv=["STAMP"], ignoreEnv=["STAMP"])
+    box.cases(a=command("! printenv PYTHONHASHSEED", setup="touch stamped"))
+    states = []
+    for stamp in "123":
+        box.env["STAMP"] = stamp
+        run = box.run()
+        assert run.status == 0
+        states += [setup["state"] for setup in run.json["setups"]]
+    assert "reused" in states

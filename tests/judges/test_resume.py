@@ -134,3 +134,14 @@ def test_an_unknown_run_is_refused(box):
     box.cases(a=judged_by(YES))
     assert "nonesuch" in box.run("--resume", "nonesuch").refusal
     assert calls(box) == []
+
+
+def test_a_new_api_key_rebuilds_the_setup_and_discards_no_vote(box):
+    box.cases(a=judged_by(YES, setup="echo $RANDOM $$ > built"))
+    first = box.run().json["runId"]
+    box.env["MODEL_API_KEY"] = "invented-4c7e"
+    run = resume(box)
+    assert (run.json["setups"][0]["reason"], run.cases["a"]["reusedFrom"]) == (
+        "$MODEL_API_KEY changed",
+        first,
+    )

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
-from support import command, is_running, wait_for
+from support import command, is_running, require, wait_for
 
 SETUP = "echo >> $OUT/setups; echo $PWD > where; seq 3000 > built"
 CHECK = "test $(cat where) = $PWD && seq 3000 | cmp - built && rm built"
@@ -40,6 +42,22 @@ def test_a_temp_directory_inside_the_project_is_not_used(box):
     assert box.lines("cwd")[0].startswith(os.path.realpath("/tmp") + "/ratchet-eval-")
 
 
+def test_a_socket_fits_however_long_the_temp_directory_is(box):
+    box.env["TMPDIR"] = str(box.write(box.temp / ("long" * 20) / "keep", "").parent)
+    bind = "import os, socket; socket.socket(socket.AF_UNIX).bind(os.getcwd() + '/.s.PGSQL.5432')"
+    box.cases(a=command(f'python -c "{bind}"'))
+    assert box.run().verdicts == {"a": "pass"}
+
+
+def test_a_mac_program_that_holds_its_path_is_signed_again(box):
+    box.program("codesign", 'echo signed >> "${@: -1}"')
+    setup = r"printf '\xcf\xfa\xed\xfe%s\n' $PWD > tool; chmod 555 tool; echo $PWD > text"
+    box.cases(a=command("tail -qn1 tool text > $OUT/ends; find tool -perm 555 >> $OUT/ends", setup=setup))
+    assert (box.run().status, box.run().status) == (0, 0)
+    signature, text, tool = box.lines("ends")
+    assert (signature, text.startswith("/"), tool) == ("signed", True, "tool")
+
+
 def test_a_damaged_entry_is_rebuilt(warm):
     for spoil in (lambda data: data.replace(b"2999", b"2990"), lambda data: data[:100]):
         (entry,) = entries(warm)
@@ -55,15 +73,21 @@ def test_a_cache_is_reused_in_another_checkout_and_temp_directory(warm):
     assert story(warm.run()) == (0, [("reused", "")])
 
 
-def test_a_tree_whose_path_does_not_fit_the_temp_directory_is_rebuilt(warm):
-    (longer := warm.temp / ("long" * 10)).mkdir()
+def test_a_tree_whose_path_does_not_fit_the_temp_directory_is_rebuilt(warm, request):
+    """Where /tmp is another disk, a long temp directory is used as it is."""
+    longer = Path(
+        tempfile.mkdtemp("long" * 20, dir=require(os.path.isdir("/dev/shm") and "/dev/shm", "/dev/shm"))
+    )
+    request.addfinalizer(longer.rmdir)
     warm.env["TMPDIR"] = str(longer)
     reason = "it holds its own path, and this temp directory has no path of that length"
     assert story(warm.run()) == (0, [("built", reason)])
 
 
 def test_an_entry_from_another_machine_is_trusted_for_passes_only(box):
-    setup = "echo >> $OUT/setups; cp $OUT/machine built"
+    box.program("probe", "cat $OUT/machine")
+    box.settings(ignoreEnv=["PYTHONPATH"])
+    setup = "echo >> $OUT/setups; probe > built"
     box.cases(**dict.fromkeys("abc", command("cmp built $OUT/machine", setup=setup)))
     (box.out / "machine").write_text("first")
     box.run()
@@ -77,15 +101,12 @@ def test_an_entry_from_another_machine_is_trusted_for_passes_only(box):
     assert (len(box.lines("setups")), len(entries(box))) == (2, 1)
 
 
-def test_superseded_entries_are_dropped_and_those_out_of_scope_are_kept(box):
-    box.cases(a=command("true", setup="touch one"), b=command("true", setup="touch two"))
-    box.run()
-    box.write(box.fixture / "price.txt", "43\n")
-    box.run()
-    assert len(entries(box)) == 2
-    box.cases(a=command("true", setup="touch three"), b=command("true", setup="touch two"))
-    box.run("--case", "*#a")
-    assert (len(entries(box)), story(box.run())) == (2, (0, [("reused", "")] * 2))
+def test_a_few_setups_of_other_branches_are_kept_and_so_are_those_out_of_scope(box):
+    for number in range(6):
+        box.cases(a=command("true", setup=f"touch a{number}"), b=command("true", setup="touch b"))
+        box.run(*(("--case", "*#a") if number else ()))
+    box.cases(a=command("true", setup="touch a2"), b=command("true", setup="touch b"))
+    assert (len(entries(box)), story(box.run())) == (5, (0, [("reused", "")] * 2))
 
 
 def test_the_variable_and_then_the_config_say_where_the_cache_is(box):

@@ -103,6 +103,23 @@ def test_make_rebuilds_from_an_included_file_however_old_it_is(box):
     assert [box.run().status for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.parametrize("keys", [{}, {"setup": "touch built"}], ids=["alone", "over-a-setup"])
+def test_included_files_keep_their_order_in_time(box, keys):
+    for name, time in {"b": 10**18, "c": 10**18 + 1, "a": 17 * 10**17}.items():
+        os.utime(box.write(name, ""), ns=(time, time))
+    box.cases(a=live("ls -rt > $OUT/order", include=["."], **keys))
+    assert box.run().status == 0
+    assert box.lines("order") == [*(["built"] if keys else []), "b", "c", "a"]
+
+
+def test_the_projects_own_bytecode_is_never_run(box):
+    before = box.write("till.py", "CENTS = 1\n").stat()
+    box.call("python", "-c", "import till")
+    os.utime(box.write("till.py", "CENTS = 2\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
+    box.cases(a=live("python -c 'import till; print(till.CENTS)'", "2", include=["."]))
+    assert box.run().verdicts == {"a": "pass"}
+
+
 def test_entries_that_make_a_binding_invalid(box):
     box.write("price.txt", "")
     box.write(".gitignore", "dist\n")
@@ -141,12 +158,12 @@ def test_a_hermetic_pass_is_judged_again_when_any_of_its_inputs_changes(box):
     def write_suite(version):
         box.write(".ratchet/evals/fixtures/own/file", version)
         box.write("src/code", version)
-        box.env["FLAVOUR"] = version
+        box.program("flavour", f": {version}")
         keys = {
             "binding": {"check": {"run": f"{NOTE} # {version}"}},
             "fixture": {"fixture": "own"},
             "include": {"include": ["src"]},
-            "key": {"setup": ": $FLAVOUR; touch built"},
+            "key": {"setup": "flavour; touch built"},
             "same": {"description": version},
             "scenario": {},
         }
@@ -158,3 +175,7 @@ def test_a_hermetic_pass_is_judged_again_when_any_of_its_inputs_changes(box):
     write_suite("two")
     assert judged(box) == ["binding", "fixture", "include", "key", "scenario"]
     assert judged(box) == []
+    box.env["TMUX_PANE"] = "2"
+    assert judged(box) == []
+    box.env["FEATURE_FLAGS"] = "new"
+    assert len(judged(box)) == 6

@@ -43,22 +43,54 @@ def test_the_key_covers_the_fixtures_bytes_modes_and_links(box):
     assert (why(box), box.lines("built")) == ("empty, gone, link, mode, price.txt changed", ["43"])
 
 
-def test_the_key_covers_the_installers_variables(box):
-    box.cases(a=command("true", setup="touch built"))
+def test_the_key_covers_every_variable_but_those_ignored(box):
+    box.settings(ignoreEnv=["BUILD_STAMP", "TRACE_*"])
+    box.cases(a=command("true", setup="echo $TRACE_NAMED $GITHUB_SHA > built"))
     why(box)
-    box.env |= dict.fromkeys(("NODE_ENV", "npm_config_omit", "PIP_PRE", "UV_PYTHON"), "1")
-    assert why(box) == "$NODE_ENV, $PIP_PRE, $UV_PYTHON, $npm_config_omit changed"
+    box.env |= dict.fromkeys(("BUILD_STAMP", "TRACE_ID", "SSH_TTY", "TMUX_PANE", "GITHUB_RUN_ID"), "1")
+    assert why(box) == "reused"
+    box.env |= dict.fromkeys(("CFLAGS", "npm_config_omit", "TRACE_NAMED", "GITHUB_SHA"), "1")
+    assert why(box) == "$CFLAGS, $GITHUB_SHA, $TRACE_NAMED, $npm_config_omit changed"
 
 
-def test_the_key_covers_what_the_command_and_its_scripts_name(box):
-    box.write(box.fixture / "tools/build.sh", "echo ${IN_SCRIPT:-none} > built; scripted\n")
-    box.cases(a=command("true", setup='typed "$TYPED" && cd tools && sh build.sh'))
+def test_the_key_covers_the_programs_that_the_command_and_its_scripts_name(box):
+    box.write(box.fixture / "tools/build.sh", "touch built; scripted\n")
+    box.cases(a=command("true", setup="typed && cd tools && sh build.sh"))
     for value in ("1", "2"):
-        box.env |= {"TYPED": value, "IN_SCRIPT": value, "UNNAMED": value}
         for name in ("typed", "scripted", "unnamed"):
             box.program(name, f": {value}")
         reason = why(box)
-    assert reason == "$IN_SCRIPT, $TYPED, the program scripted, the program typed changed"
+    assert reason == "the program scripted, the program typed changed"
+
+
+def test_the_key_covers_the_installers_settings(box):
+    box.env["PIP_CONSTRAINT"] = str(box.out / "constraints")
+    box.cases(a=command("true", setup="touch built"))
+    why(box)
+    for file in (box.home / ".npmrc", box.home / ".config/pip/pip.conf", box.out / "constraints"):
+        box.write(file, "")
+    assert why(box) == "the file of $PIP_CONSTRAINT, ~/.config/pip/pip.conf, ~/.npmrc changed"
+
+
+def test_the_key_covers_outside_files_that_are_arguments(box):
+    reads = 'cat ~/a "$OUT/b c" $OUT/*.sql < $OUT/d; cp -r $OUT/e .; : --cache $OUT/cache'
+    box.cases(a=command("true", setup=f"{reads} 2> ~/errors | tee -a $OUT/log"))
+    for version in "12":
+        for name in ("../home/a", "b c", "1.sql", "d", "e/deep/file", "cache/file", "log", "../home/errors"):
+            box.write(box.out / name, version)
+        reason = why(box)
+    assert reason == "$OUT/*.sql, $OUT/b c, $OUT/d, $OUT/e, ~/a changed"
+    box.write(box.out / "cache/file", "3")
+    assert why(box) == "reused"
+
+
+def test_the_last_few_trees_of_a_setup_are_kept(box):
+    box.cases(a=command("true", setup="touch built"))
+    reused = []
+    for branch in "abacdeab":
+        box.write(box.fixture / "price.txt", branch)
+        reused.append(why(box) == "reused")
+    assert reused == [False, False, True, False, False, False, True, False]
 
 
 def test_the_key_covers_a_programs_interpreter(box):
@@ -72,24 +104,26 @@ def test_the_key_covers_a_programs_interpreter(box):
 
 
 def test_the_key_covers_the_platform(box):
+    box.env["PYTHONPATH"] = str(box.root / "site")
     box.cases(a=command("true", setup="touch built"))
     why(box)
     other = "import os; real = os.uname(); os.uname = lambda: os.uname_result((*real[:4], 'vax'))"
-    box.env["PYTHONPATH"] = str(box.write("site/sitecustomize.py", other).parent)
+    box.write("site/sitecustomize.py", other)
     assert why(box) == "the platform changed"
 
 
 def test_what_the_key_leaves_out(box):
     box.cases(a=command("true", setup="echo $PWD $OLDPWD > built"))
     why(box)
-    box.env |= {"OLDPWD": str(box.root), "UNNAMED": "1"}
+    box.env |= {"OLDPWD": str(box.root), "RATCHET_SCENARIO": "outer"}
     os.utime(box.fixture / "price.txt", (1, 1))
     box.cases(a=command("test -e built", setup="echo $PWD $OLDPWD > built"))
     assert box.run(cwd=box.fixture).json["setups"][0]["state"] == "reused"
 
 
 def test_fresh_builds_again_and_replaces_the_entry(box):
-    box.cases(a=command("cat built >> $OUT/seen", setup="cp $OUT/registry built"))
+    box.cases(a=command("cat built >> $OUT/seen", setup="download > built"))
+    box.program("download", "cat $OUT/registry")
     (box.out / "registry").write_text("old\n")
     why(box)
     (box.out / "registry").write_text("new\n")

@@ -30,6 +30,7 @@ class RunSettings(NamedTuple):
     live_paths: list[str]
     fresh: bool
     lease_seconds: float
+    ignore_env: Sequence[str] = ()
 
 
 class Request(NamedTuple):

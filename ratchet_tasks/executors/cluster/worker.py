@@ -33,6 +33,7 @@ from ratchet_tasks.verdict.run import SetupRecord
 from ratchet_tasks.workspace.host import Host
 
 _STOPPING = (Status.closing, Status.closed, Status.failed)
+_NANNYS_HASH_SEED = "6640"
 _lock = threading.Lock()
 _sessions: dict[str, "_WorkerSession"] = {}
 _departed: set[str] = set()
@@ -42,10 +43,18 @@ class _WorkerSession:
     """One run on this worker, until its client leaves or falls silent, or the worker stops."""
 
     def __init__(self, settings: RunSettings, worker: Any) -> None:
-        env = dict(os.environ) | settings.passed_env
+        env = _own_environment() | settings.passed_env
         user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ratchet")
         cache = Path(os.environ.get("RATCHET_CACHE_DIR") or user_cache).absolute() / CACHE_FOLDER
-        self.host = Host(settings.live_paths, cache, env, Secrets(env), Cancel(), worker.state.nthreads)
+        self.host = Host(
+            settings.live_paths,
+            cache,
+            env,
+            Secrets(env),
+            Cancel(),
+            worker.state.nthreads,
+            settings.ignore_env,
+        )
         self._records: SimpleQueue[SetupRecord] = SimpleQueue()
         self._preparing: dict[SetupSpec, threading.Lock] = defaultdict(threading.Lock)
         self._prepared: set[SetupSpec] = set()
@@ -101,6 +110,14 @@ class _WorkerSession:
             time.sleep(0.1)
             if time.monotonic() - self.heard_at > settings.lease_seconds or worker.status in _STOPPING:
                 leave(settings.token)
+
+
+def _own_environment() -> dict[str, str]:
+    """Without what Dask's nanny adds. Its fixed hash seed would hide a test that relies on a set's order."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("DASK_INTERNAL_")}
+    if env.get("PYTHONHASHSEED") == _NANNYS_HASH_SEED:
+        del env["PYTHONHASHSEED"]
+    return env
 
 
 @contextmanager

@@ -1,0 +1,42 @@
+"""What a case starts from: the set-up tree with the included files, and the variables that go with them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ratchet_tasks.setups.build import SetupResult
+from ratchet_tasks.setups.python_layer import activated
+from ratchet_tasks.trees.tree import Tree
+from ratchet_tasks.workspace.host import Host
+from ratchet_tasks.workspace.redirect import Redirect, is_whole_project
+from ratchet_tasks.workspace.workspace import CopyWorkspace
+
+
+class CaseTree:
+    """A setup's result with `overlay`, the files of the `include` entries, laid over it.
+
+    `own_files` are the fixture's and the included files, without what the setup made.
+    """
+
+    def __init__(self, host: Host, result: SetupResult, overlay: Tree | None, include: Iterable[str]) -> None:
+        self._host, self._result, setup = host, result, result.setup
+        self.tree = result.tree.overlaid(overlay, result.newest_time) if overlay else result.tree
+        self.own_files = [result.source, overlay] if overlay else [result.source]
+        self._included = self.own_files[0 if setup.setup_include else 1 :]
+        whole = is_whole_project([*include, *setup.setup_include])
+        self._redirect = Redirect(host, self._included, whole=whole, late=overlay if setup.command else None)
+        self._envs: dict[str, dict[str, str]] = {}
+
+    @contextmanager
+    def workspace(self, timeout_ms: int, *, warm: bool = False) -> Iterator[CopyWorkspace]:
+        """A pristine copy."""
+        with self._host.copies.lend(self.tree) as copy:
+            if copy.folder not in self._envs:
+                self._envs[copy.folder] = self._env(copy.folder)
+            env = dict(self._envs[copy.folder])
+            yield CopyWorkspace(self._host, copy.folder, env, timeout_ms, copy, bool(self._included))
+
+    def _env(self, folder: str) -> dict[str, str]:
+        env = self._host.env
+        if self._included:
+            env = env | self._redirect.variables(env, folder)
+        return env if self._result.venvs is None else activated(env, folder, self._result.venvs)
