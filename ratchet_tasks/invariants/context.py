@@ -1,9 +1,12 @@
 """What an invariant may use, and what it answers."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ratchet_tasks.judges.job import DIFF_VARIABLE, names_diff
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.manifest import Invariant
@@ -28,10 +31,15 @@ class Context:
     artifacts: Artifacts
     timeout_ms: int
     jobs: int
+    diff: Callable[[], bytes]
 
     def in_project(self, invariant: Invariant) -> Workspace:
         host = self.host()
-        return Workspace(host, str(self.project.root), marked(host.user_env, invariant), self.timeout_ms)
+        env = marked(host.user_env, invariant)
+        if names_diff(invariant):
+            env[DIFF_VARIABLE] = os.fsdecode(host.scratch.new_file_path())
+            Path(env[DIFF_VARIABLE]).write_bytes(self.diff())
+        return Workspace(host, str(self.project.root), env, self.timeout_ms)
 
 
 class Evaluation(NamedTuple):

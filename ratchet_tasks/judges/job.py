@@ -7,11 +7,14 @@ from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+import msgspec
+
 from ratchet_tasks.setups.case_tree import CaseTree
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.case import Case
+from ratchet_tasks.suite.written import Written
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.workspace.host import Host
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from ratchet_tasks.runners.results import Results, Test
 
 FEATURE_FILE_VARIABLE = "RATCHET_FEATURE_FILE"
+DIFF_VARIABLE = "RATCHET_DIFF_FILE"
 EXCLUSIVE_VARIABLE = "RATCHET_EXCLUSIVE"
 
 
@@ -56,6 +60,7 @@ class Job:
     meant_to_fail: bool = False
     rubric: list[str] = field(default_factory=list)
     feature_file: bytes | None = None
+    diff: bytes | None = None
 
     @property
     def case(self) -> Case:
@@ -92,6 +97,8 @@ class Judgement:
     def outcome_of(self, case: Case) -> Outcome:
         outcome = self.obstacle or self.outcomes[case.id]
         outcome.duration_ms = self.duration_ms
+        if outcome.verdict == "fail" and (self.obstacle or self.timed_out):
+            outcome.failure = "setup" if self.obstacle else "hang"
         return outcome
 
 
@@ -136,4 +143,12 @@ class JobContext:
                 file = Path(workspace.side_dir, job.case.source.rpartition("/")[2])
                 file.write_bytes(job.feature_file)
                 workspace.env[FEATURE_FILE_VARIABLE] = str(file)
+            if job.diff is not None:
+                (file := Path(workspace.side_dir, "changes.diff")).write_bytes(job.diff)
+                workspace.env[DIFF_VARIABLE] = str(file)
             yield workspace
+
+
+def names_diff(written: Written) -> bool:
+    """Whether a command of the binding or invariant asks for the branch's diff."""
+    return DIFF_VARIABLE.encode() in msgspec.json.encode(written)

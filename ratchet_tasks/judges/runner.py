@@ -51,7 +51,9 @@ def record_of(case_id: str, test: Test, binding_hash: str | None) -> CaseRecord:
 
 
 def outcome_of(test: Test) -> Outcome:
-    outcome = Outcome(test.verdict, test.message, "judged", duration_ms=test.duration_ms)
+    outcome = Outcome(
+        test.verdict, test.message, "judged", duration_ms=test.duration_ms, failure=test.failure
+    )
     if test.verdict == "skipped" and test.message.startswith(_SKIPPED_BY_CONFIG):
         outcome.skip = Skip("config", test.message.removeprefix(_SKIPPED_BY_CONFIG))
         outcome.reason = f"Skipped: matches the eval.skip pattern '{outcome.skip.detail}'."

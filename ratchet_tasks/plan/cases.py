@@ -24,6 +24,10 @@ class Planned(NamedTuple):
     preset: Outcome | None = None
 
     @property
+    def name(self) -> str:
+        return self.case.id
+
+    @property
     def rubric(self) -> list[str]:
         explicit = self.binding.rubric if isinstance(self.binding, LlmJudge) else []
         return explicit or self.case.then_clauses

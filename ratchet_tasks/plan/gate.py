@@ -9,9 +9,14 @@ from ratchet_tasks.system.text import suggest
 from ratchet_tasks.verdict.run import CONTRIBUTORS, Contributor
 
 
-def resolve_gate(config: Config, options: Options) -> list[Contributor]:
+def enabled_by(config: Config) -> set[Contributor]:
     enabled = _under_judge_mode(set(CONTRIBUTORS), config.judge)
-    enabled = {name for name in CONTRIBUTORS if config.gate.get(name, name in enabled)}
+    return {name for name in CONTRIBUTORS if config.gate.get(name, name in enabled)}
+
+
+def resolve_gate(config: Config, options: Options, of_base: Config | None = None) -> list[Contributor]:
+    """A branch can't disable a contributor that its base commit enables. Only a flag can."""
+    enabled = enabled_by(config) | (enabled_by(of_base) if of_base else set())
     if options.gate is not None:
         enabled = _contributors("--gate", options.gate)
     if options.only is not None:

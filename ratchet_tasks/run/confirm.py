@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from ratchet_tasks.judges.job import Job, Judgement, Need
 from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.run.events import Warned
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.system.text import star_match
+from ratchet_tasks.verdict.case_id import check_of
 from ratchet_tasks.verdict.outcome import Outcome
 
 _RETRIES = 2
@@ -43,6 +45,7 @@ class Confirmation:
         self._dispatcher, self._part = dispatcher, dispatcher.part
         self._doubtful: list[_Failure] = []
         self._doubtful_tests: list[FailedTests] = []
+        self._collided: set[str] = set()
         self.setups_in_use: set[SetupSpec] = set()
 
     def submit(
@@ -76,6 +79,11 @@ class Confirmation:
             elif in_a_row < _ENOUGH_CONFIRMED and self._retries(case_id, failure.first):
                 self._dispatcher.conclude({case_id: (outcome := self._retry(*failure))})
                 in_a_row = in_a_row + 1 if outcome.verdict == "fail" else 0
+        for name in sorted(self._collided):
+            said = f"'{name}' failed while both sides' checks ran at once, and passed alone."
+            self._dispatcher.session.emit(
+                Warned(f"{said} If they share a port or a file, set `exclusive: true`.")
+            )
 
     def _retry(self, job: Job, first: Judgement, judge_again: Callable[[Job], Judgement]) -> Outcome:
         failure = outcome = first.outcome_of(job.case)
@@ -139,5 +147,8 @@ class Confirmation:
                 "it failed beside other cases, and passed alone. If it needs the machine to itself, "
                 "give its binding `exclusive: true`."
             )
-        if not self._is_quarantined(case_id):
+        if check_of(case_id) in self._part.twinned:
+            # The same check ran twice at once, which no suite has to be made for.
+            self._collided.add(check_of(case_id))
+        elif not self._is_quarantined(case_id):
             passed.error = f"Flaky: {cause} The first failure:\n{failure.reason}"

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from ratchet_tasks.judges.job import Job, Judge, Judgement, Need, Observer
+from ratchet_tasks.judges.job import Job, Judge, Judgement, Need, Observer, names_diff
 from ratchet_tasks.run.events import Judged, SetupFailed, Withdrawn
-from ratchet_tasks.run.planning import Part
+from ratchet_tasks.run.part import BASE, Part
 from ratchet_tasks.run.session import Session, explain
 from ratchet_tasks.run.step import Step
 from ratchet_tasks.setups.build import SetupIdentity
@@ -45,7 +45,7 @@ class Dispatcher:
         part = self.part
         try:
             self._sources = Sources(
-                part.suite.project, part.includes, part.bindings(), self.session.local.host
+                self.session.plan.project, part.includes, part.bindings(), self.session.local.host
             )
         except (OSError, Unavailable) as error:
             self._unreadable = explain(error)
@@ -97,18 +97,23 @@ class Dispatcher:
             timeout_ms=binding.timeout_ms or self.part.suite.config.timeout_ms,
             artifacts=self._artifacts.below(name),
             setup_artifacts=self._setup_artifacts(setup),
+            diff=(b"" if self.part.name == BASE else self.session.plan.diff) if names_diff(binding) else None,
         )
 
     def identify(self, setup: SetupSpec) -> SetupIdentity | None:
         return self.session.executor.identify(setup) if setup in self._trees else None
 
-    def files_of(self, job: Job) -> Tree:
-        """The user's files in the job's working copy."""
-        overlay = self.sources.overlay(job.binding)
-        return self._trees[job.setup].overlaid(overlay) if overlay else self._trees[job.setup]
+    def is_ready(self, setup: SetupSpec) -> bool:
+        return setup in self._trees
+
+    def files_of(self, setup: SetupSpec, binding: BaseBinding) -> Tree:
+        """The user's files in the binding's working copy."""
+        overlay = self.sources.overlay(binding)
+        return self._trees[setup].overlaid(overlay) if overlay else self._trees[setup]
 
     def run(self, job: Job, note: str = "", observer: Observer | None = None) -> Judgement:
         """Raises only Cancelled. `note` says in the progress what a further run of a job is for."""
+        note = ", ".join(filter(None, [self.part.name, note]))
         try:
             with self.session.working(
                 f"{job.name} ({note})" if note else job.name, notable=bool(note)

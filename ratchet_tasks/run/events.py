@@ -34,6 +34,18 @@ class Withdrawn(msgspec.Struct):
     ids: list[str]
 
 
+class ChecksRead(msgspec.Struct):
+    """The digest of each case's check files, by its id."""
+
+    checks_hash: dict[str, str]
+
+
+class EvaluatedAsOnBase(msgspec.Struct):
+    """The outcome of an invariant in the form that it has on the base commit."""
+
+    invariant: InvariantOutcome
+
+
 class Warned(msgspec.Struct):
     """A message that doesn't change the status."""
 
@@ -59,6 +71,8 @@ Event = (
     | Ended
     | Judged
     | Withdrawn
+    | ChecksRead
+    | EvaluatedAsOnBase
     | Warned
     | SetupFailed
     | CommitRead

@@ -6,11 +6,21 @@ from contextlib import ExitStack, suppress
 
 import msgspec
 
-from ratchet_tasks.run.events import CommitRead, Event, Judged, SetupFailed, Warned, Withdrawn
+from ratchet_tasks.run.events import (
+    ChecksRead,
+    CommitRead,
+    EvaluatedAsOnBase,
+    Event,
+    Judged,
+    SetupFailed,
+    Warned,
+    Withdrawn,
+)
+from ratchet_tasks.run.part import BASE
 from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.system.errors import describe
-from ratchet_tasks.verdict.outcome import NOT_REACHED
-from ratchet_tasks.verdict.run import InvariantOutcome, Problem, Run, SetupRecord
+from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome
+from ratchet_tasks.verdict.run import CaseRecord, InvariantOutcome, Problem, Run, SetupRecord
 
 _CHECKPOINT_SECONDS = 2
 
@@ -29,6 +39,8 @@ class Ledger:
         self._finished = threading.Event()
         self._saver = threading.Thread(target=self._save_often, daemon=True)
         self._changed = False
+        self._base_tests: dict[str, CaseRecord] = {}
+        self._check_hashes: dict[str, str] = {}
 
     def start(self) -> None:
         # `finish` tries again, and reports what goes wrong.
@@ -41,6 +53,16 @@ class Ledger:
     def record(self, event: Event) -> None:
         run = self.run
         match event:
+            case Judged() if event.part and run.base:
+                self._verdicts_of(event.part).update(event.outcomes)
+                self._base_tests |= {case.id: case for case in event.new_cases}
+            case Withdrawn() if event.part:
+                for case_id in event.ids:
+                    self._verdicts_of(event.part).pop(case_id, None)
+            case ChecksRead():
+                self._check_hashes |= event.checks_hash
+            case EvaluatedAsOnBase() if run.base:
+                run.base.invariants.append(event.invariant)
             case Judged():
                 run.verdicts.update(event.outcomes)
                 run.cases += event.new_cases
@@ -69,12 +91,17 @@ class Ledger:
     def finish(self, invariants: int, *, cancelled: bool) -> None:
         """Store the run. It counts as interrupted unless every case and all the `invariants` were reached."""
         run, gate = self.run, self.run.invariant_gate
-        unreached = any(outcome.reason == NOT_REACHED for outcome in run.verdicts.values())
+        parts = [run.verdicts, *((run.base.cross, run.base.old) if run.base else ())]
+        unreached = any(outcome.reason == NOT_REACHED for part in parts for outcome in part.values())
         unevaluated = gate is not None and len(gate.outcomes) < invariants
         run.interrupted = run.interrupted or cancelled or unreached or unevaluated
         if gate and unevaluated and not gate.outcomes:
             run.invariant_gate = None
         run.cases.sort(key=lambda case: case.id)
+        for case in run.cases:
+            case.checks_hash = self._check_hashes.get(case.id, case.checks_hash)
+        if run.base:
+            run.base.cases += (case for i, case in self._base_tests.items() if i not in run.verdicts)
         run.setups.sort(key=lambda record: record.name)
         run.duration_ms = (run.duration_ms or 0) + round((time.monotonic() - self._started) * 1000)
         self._finished.set()
@@ -86,6 +113,10 @@ class Ledger:
                     self._runs.save(run)
             except OSError as error:
                 run.errors.append(Problem("run", f"The run can't be stored: {describe(error)}."))
+
+    def _verdicts_of(self, part: str) -> dict[str, Outcome]:
+        assert self.run.base is not None
+        return self.run.base.old if part == BASE else self.run.base.cross
 
     def _save_often(self) -> None:
         pause: float = _CHECKPOINT_SECONDS

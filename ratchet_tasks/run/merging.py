@@ -1,11 +1,22 @@
-"""The plan of `merge`: the shards' verdicts are in, and only the run-level gates remain."""
+"""The plan of `merge`: the run-level gates, and those of the base's checks that no shard judged."""
 
 from pathlib import Path
 
 import msgspec
 
+from ratchet_tasks.plan.cases import plan_case
 from ratchet_tasks.plan.flags import Options
-from ratchet_tasks.run.planning import Part, RunPlan, add_invariants, now, resolve_policy
+from ratchet_tasks.plan.gate import enabled_by
+from ratchet_tasks.run.part import Part
+from ratchet_tasks.run.planning import (
+    RunPlan,
+    add_base,
+    add_invariants,
+    now,
+    read_base,
+    resolve_jobs,
+    resolve_policy,
+)
 from ratchet_tasks.store.artifacts import rehome
 from ratchet_tasks.store.baselines import load_baseline
 from ratchet_tasks.store.runs import Runs, read_run
@@ -18,7 +29,7 @@ from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.verdict.case_id import all_tests_id, runner_of
 from ratchet_tasks.verdict.merge import merge
 from ratchet_tasks.verdict.outcome import Outcome
-from ratchet_tasks.verdict.run import Policy, Problem, Run
+from ratchet_tasks.verdict.run import CONTRIBUTORS, Policy, Problem, Run
 
 
 def plan_merge(project: Project, files: list[str], options: Options) -> RunPlan:
@@ -26,9 +37,23 @@ def plan_merge(project: Project, files: list[str], options: Options) -> RunPlan:
     run, here = merge(list(zip(files, shards, strict=True))), git.head(project.root)[0]
     if here and run.commit and here != run.commit:
         raise Refusal(f"{files[0]} is of commit {run.commit[:12]}, and {here[:12]} is checked out here.")
-    run.policy = _stricter(run.policy or Policy(), resolve_policy(project, options))
+    of_shards = run.policy or Policy()
+    run.policy = policy = _stricter(of_shards, resolve_policy(project, options))
+    if policy.baseline_commit != of_shards.baseline_commit:
+        run.base = None
     run.run_id, run.created_at, judged_under = Runs(project).new_id(), now(), run.manifest_hash
-    plan = RunPlan(options, run, Part(Suite(project), Includes(project), load_baseline(project, run.policy)))
+    suite, includes, judged_by = Suite(project), Includes(project), run.enabled()
+    plan = RunPlan(
+        options,
+        run,
+        Part(suite, includes, load_baseline(project, policy)),
+        resolve_jobs(options, suite.config),
+    )
+    base = read_base(suite, includes, policy)
+    if base and not policy.gate_from_flags:
+        # Shards that had no ref knew only the branch's config.
+        added = enabled_by(base.suite.config) - enabled_by(suite.config)
+        run.gate = [name for name in CONTRIBUTORS if name in judged_by or name in added]
     add_invariants(plan)
     if run.manifest_hash != judged_under:
         raise Refusal(f"{files[0]} was judged beside other invariants than those here. Use one checkout.")
@@ -41,6 +66,11 @@ def plan_merge(project: Project, files: list[str], options: Options) -> RunPlan:
         run.errors.append(Problem(all_tests_id(name), f"The runner '{name}' ran no test in any shard."))
     for file, shard in zip(files, shards, strict=True):
         _import_artifacts(plan, options.cwd / file, shard)
+    if base:
+        skips = None if policy.include_skipped else suite.config.skip
+        add_base(
+            plan, base, [plan_case(case, suite.specs, skips, judged_by) for case in suite.cases(run.scope)]
+        )
     return plan
 
 
@@ -59,6 +89,11 @@ def _import_artifacts(plan: RunPlan, file: Path, shard: Run) -> None:
     old, new = f"{shard.run_id}/artifacts/setups", f"{merged.run_id}/artifacts/{setups}"
     for case_id, outcome in shard.verdicts.items():
         merged.verdicts[case_id] = rehome(rehome(outcome, old, new), shard.run_id, merged.run_id)
+    if shard.base and merged.base:
+        for of_shard, of_merged in ((shard.base.cross, merged.base.cross), (shard.base.old, merged.base.old)):
+            of_merged |= {
+                i: rehome(o, shard.run_id, merged.run_id) for i, o in of_shard.items() if _has_files(o)
+            }
     for setup in shard.setups:
         setup.logs = {name: path.replace(old, new) for name, path in setup.logs.items()}
 

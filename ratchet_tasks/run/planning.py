@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ratchet_tasks.judges.job import DIFF_VARIABLE, names_diff
 from ratchet_tasks.plan.cases import Planned, plan_case, suspect_typos, warnings_of
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.gate import resolve_gate
-from ratchet_tasks.plan.runners import PlannedRunner, plan_runners
+from ratchet_tasks.plan.runners import plan_runners
 from ratchet_tasks.plan.shards import take_shard
+from ratchet_tasks.run.part import Part
 from ratchet_tasks.run.selection import resolve_scope
-from ratchet_tasks.setups.spec import Identity, SetupSpec, identity_of, setups_for
 from ratchet_tasks.store.baselines import load_baseline
 from ratchet_tasks.store.runs import Runs
-from ratchet_tasks.suite.bindings import BaseBinding, NamedTests
 from ratchet_tasks.suite.config import MOST_JOBS, Config
 from ratchet_tasks.suite.manifest import Invariant, load_manifest
 from ratchet_tasks.suite.project import Project
@@ -25,53 +26,14 @@ from ratchet_tasks.system.cores import usable_cores
 from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.trees.includes import Includes
-from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference
 from ratchet_tasks.verdict.outcome import NOT_REACHED, unjudged
 from ratchet_tasks.verdict.run import FORMAT_VERSION, InvariantGate, Policy, Problem, Run
 
+if TYPE_CHECKING:
+    from ratchet_tasks.run.base_planning import BasePlan
+    from ratchet_tasks.run.base_suite import BaseSuite
 
-@dataclass
-class Part:
-    """The cases of one suite, to be judged on one tree. `name` is empty for the project's own.
-
-    `extra_setups` are made ready although no case needs them.
-    """
-
-    suite: Suite
-    includes: Includes
-    reference: Reference
-    planned: list[Planned] = field(default_factory=list)
-    runners: list[PlannedRunner] = field(default_factory=list)
-    extra_setups: list[SetupSpec] = field(default_factory=list)
-    name: str = ""
-
-    @cached_property
-    def setups(self) -> dict[Identity, SetupSpec]:
-        """All of the suite's, in scope or not."""
-        return setups_for(b for b in self.suite.specs.bindings() if not isinstance(b, NamedTests))
-
-    @cached_property
-    def before(self) -> dict[str, BaselineCase]:
-        """The baseline's cases, by id."""
-        return (
-            {case.id: case for case in self.reference.cases} if isinstance(self.reference, Baseline) else {}
-        )
-
-    def verdict_before(self, case_id: str) -> str | None:
-        return self.before[case_id].verdict if case_id in self.before else None
-
-    def setup_of(self, item: Planned | PlannedRunner) -> SetupSpec | None:
-        """None for one that needs no working copy."""
-        if item.preset or not item.binding or isinstance(item.binding, NamedTests):
-            return None
-        return self.setups[identity_of(item.binding)]
-
-    def work(self) -> list[Planned | PlannedRunner]:
-        return [*self.runners, *self.planned]
-
-    def bindings(self) -> list[BaseBinding]:
-        """Of the cases and runners that need a working copy."""
-        return [item.binding for item in self.work() if self.setup_of(item) and item.binding]
+_NO_DIFF = f"it names {DIFF_VARIABLE}, and the project is in no git repository. Run `git init`."
 
 
 @dataclass
@@ -88,6 +50,24 @@ class RunPlan:
     invariants: list[Invariant] = field(default_factory=list)
     resumed: Run | None = None
     imports: dict[Path, Path] = field(default_factory=dict)
+    base: "BasePlan | None" = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self.own, *self.base.cross, self.base.old] if self.base else [self.own]
+
+    @property
+    def invariants_of_base(self) -> list[Invariant]:
+        return self.base.invariants if self.base else []
+
+    @cached_property
+    def diff(self) -> bytes:
+        """The branch's changes since the base commit, or since HEAD without one."""
+        from ratchet_tasks.trees.changes import Changes
+
+        if self.base:
+            return self.base.suite.files.changes.patch()
+        return Changes(self.project.root, (self.run.policy or Policy()).baseline_commit).patch()
 
     @property
     def project(self) -> Project:
@@ -100,17 +80,24 @@ class RunPlan:
 
 def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -> RunPlan:
     suite, runs = Suite(project), Runs(project)
-    scope, gate = resolve_scope(project, options), resolve_gate(suite.config, options)
+    scope, policy, includes = (
+        resolve_scope(project, options),
+        resolve_policy(project, options),
+        Includes(project),
+    )
+    base = read_base(suite, includes, policy)
+    gate = resolve_gate(suite.config, options, base.suite.config if base else None)
     cases = suite.cases(scope)
-    policy = resolve_policy(project, options)
     run = Run(runs.new_id(), now(), scope, [], {}, FORMAT_VERSION, gate, policy=policy)
-    own = Part(suite, Includes(project), load_baseline(project, policy))
-    plan = RunPlan(options, run, own, _jobs(options, suite.config))
+    own = Part(suite, includes, load_baseline(project, policy))
+    plan = RunPlan(options, run, own, resolve_jobs(options, suite.config))
     plan.resumed = runs.load(options.resume) if options.resume else None
 
     suite.specs.reject(own.includes.fault)
+    if not (git.repository_of(project.root) / ".git").exists():
+        suite.specs.reject(lambda binding: _NO_DIFF if names_diff(binding) else None)
     skips = None if options.include_skipped else suite.config.skip
-    own.planned = [plan_case(case, suite.specs, skips, gate) for case in cases]
+    own.planned = in_scope = [plan_case(case, suite.specs, skips, gate) for case in cases]
     orphans = suite.orphans(cases)
     run.orphans = suspect_typos(orphans, own.planned)
     if options.shard:
@@ -118,7 +105,7 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
         runners = [entry.binding_hash for entry in suite.specs.runners.values()]
         own.planned, run.shard = take_shard(own.planned, options.shard, seconds, runners)
     own.runners = plan_runners(list(suite.specs.runners.values()), scope, own.planned, skips or [], gate)
-    if needs_cases and not (cases or own.runners):
+    if needs_cases and not (cases or own.runners or (base and base.suite is not suite)):
         raise Refusal(
             f"No case is in scope in .ratchet/{scope.root()}. Write a Scenario, or widen the flags."
         )
@@ -130,7 +117,27 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     run.errors = [Problem(file, fault) for file, fault in suite.specs.unreadable]
     run.config_hash = fingerprint(suite.config)[:16]
     add_invariants(plan)
+    add_base(plan, base, in_scope)
     return plan
+
+
+def read_base(suite: Suite, includes: Includes, policy: Policy) -> "BaseSuite | None":
+    if policy.baseline_commit is None:
+        return None
+    from ratchet_tasks.run.base_suite import BaseSuite
+
+    return BaseSuite(suite, includes, policy.baseline_commit)
+
+
+def add_base(plan: RunPlan, base: "BaseSuite | None", in_scope: list[Planned]) -> None:
+    if base:
+        from ratchet_tasks.run.base_planning import plan_base
+
+        plan.base = plan_base(plan.run, plan.own, base, in_scope)
+    if plan.base and plan.jobs > 1:
+        for part in plan.base.cross:
+            part.twinned = {item.name for item in part.work() if item.binding and not item.binding.exclusive}
+            plan.own.twinned |= part.twinned
 
 
 def enter_cases(run: Run, part: Part) -> None:
@@ -146,7 +153,13 @@ def now() -> str:
 def resolve_policy(project: Project, options: Options) -> Policy:
     commit = git.resolve(project.root, options.baseline_ref) if options.baseline_ref else None
     if options.baseline_ref and commit is None:
-        raise Refusal(f"--baseline-ref: git knows no commit '{options.baseline_ref}'. Fetch it first.")
+        is_shallow = git.ask(project.root, "rev-parse", "--is-shallow-repository") == b"true\n"
+        advice = (
+            "This clone is shallow: run `git fetch --unshallow`, or raise `fetch-depth`."
+            if is_shallow
+            else "Fetch it first."
+        )
+        raise Refusal(f"--baseline-ref: git knows no commit '{options.baseline_ref}'. {advice}")
     flags = (options.require_complete, options.frozen, options.allow_known_failures)
     return Policy(
         *flags,
@@ -169,7 +182,7 @@ def add_invariants(plan: RunPlan) -> None:
         plan.invariants, run.invariant_gate = active, InvariantGate([], [], load_error)
 
 
-def _jobs(options: Options, config: Config) -> int:
+def resolve_jobs(options: Options, config: Config) -> int:
     if options.jobs is None:
         return config.jobs or usable_cores()
     if not re.fullmatch(r"[0-9]{1,4}", options.jobs) or not 1 <= int(options.jobs) <= MOST_JOBS:

@@ -40,7 +40,7 @@ def probe(dispatcher: Dispatcher, cases: list[Planned]) -> None:
     outcomes = (dispatcher.outcomes.get(item.case.id) for item in cases)
     if not any(outcome and outcome.verdict == "pass" and not outcome.reused_from for outcome in outcomes):
         return
-    if _SELECTORS.isdisjoint(Named(binding.check.run, dispatcher.files_of(job)).variables):
+    if _SELECTORS.isdisjoint(Named(binding.check.run, dispatcher.files_of(job.setup, binding)).variables):
         return
     case_id = f"{split_id(job.case.id)[0]}#{_NO_SUCH_SCENARIO}"
     decoy = msgspec.structs.replace(job.case, id=case_id, scenario=_NO_SUCH_SCENARIO)

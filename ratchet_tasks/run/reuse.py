@@ -33,7 +33,7 @@ class Reuse:
         """Of all that a vote rests on. It leaves out the environment, so that a new API key discards none."""
         identity = self._dispatcher.identify(job.setup)
         overlay = self._dispatcher.sources.overlay(job.binding) if identity else None
-        case = (job.case.id, job.case.gherkin, job.feature_file)
+        case = (job.case.id, job.case.gherkin, job.feature_file, *([] if job.diff is None else [job.diff]))
         return identity and fingerprint(
             case, job.binding.fingerprint(), identity.for_votes, overlay and overlay.digest
         )
@@ -62,7 +62,7 @@ class Reuse:
             return None
         trees = (identity.for_passes, overlay and overlay.digest)
         inputs, key = (
-            fingerprint(job.binding.fingerprint(), selection, trees, job.timeout_ms),
+            fingerprint(job.binding.fingerprint(), selection, trees, job.timeout_ms, job.diff),
             self._key(job.name),
         )
         memo = Memo(self._plan.own.suite.cache / f"passes-{fingerprint(key)[:16]}", tuple[str, str, bytes])

@@ -67,21 +67,15 @@ class RunnerSteps:
     def _count_shares(self) -> int:
         """A split can miss a failure that depends on order, so `--frozen` splits only on request."""
         plan, runner, timing = self._dispatcher.session.plan, self._planned.binding, self._history.timing
+        cores = plan.jobs // 2 if self._planned.name in self._dispatcher.part.twinned else plan.jobs
         is_wanted = runner.split or not (plan.options.frozen or timing.depends_on_order)
         is_possible = (
             self._planned.is_whole and can_split(runner) and not (runner.exclusive or timing.is_parallel)
         )
-        return (
-            min(plan.jobs, math.floor(timing.seconds / _SECONDS_PER_SHARE))
-            if is_wanted and is_possible
-            else 1
-        )
+        return min(cores, math.floor(timing.seconds / _SECONDS_PER_SHARE)) if is_wanted and is_possible else 1
 
-    def _job_for(self, selection: Selection, folder: str | None = None) -> Job:
-        name, runner = self._planned.name, self._planned.binding
-        job = self._dispatcher.job(name, RunnerJudge(name, runner, selection), runner, [])
-        artifacts = job.artifacts.below(folder or "start")
-        return dataclasses.replace(job, name=f"runner:{name}", artifacts=artifacts)
+    def _job_for(self, selection: Selection, folder: str = "start") -> Job:
+        return _job(self._dispatcher, self._planned, selection, folder)
 
     def _look_up(self) -> bool:
         if not self._is_reused and (
@@ -145,18 +139,12 @@ class RunnerSteps:
         hung = {case_id for case_id, test in failed_tests.items() if test.failure == "hang"}
         failures = {case_id: cases.outcomes[case_id] for case_id in failed_tests}
         self._confirmation.submit_tests(
-            self._job, FailedTests(failures, hung, self._start_again, cases.revise)
+            self._job,
+            FailedTests(failures, hung, partial(start_tests, self._dispatcher, self._planned), cases.revise),
         )
         if not results.error:
             self._reuse.note_tests(self._job, results.tests)
             self._remember(results, starts)
-
-    def _start_again(self, case_ids: list[str] | None, folder: str) -> dict[str, Outcome]:
-        """For these tests alone, or without `case_ids` as at first."""
-        selection = self._selection if case_ids is None else Selection(Scope("store", ids=case_ids))
-        job = dataclasses.replace(self._job_for(selection, folder), need=Need.MACHINE)
-        results = self._dispatcher.run(job, "again" if case_ids is None else "failed tests again").results
-        return {self.cases.id_of(test): outcome_of(test) for test in (results.tests if results else ())}
 
     def _remember(self, results: Results, starts: list[Judgement]) -> None:
         if self._dispatcher.part.name or not self._planned.is_whole:
@@ -169,3 +157,25 @@ class RunnerSteps:
             if share.results and not share.results.error:
                 timing.note(share.results.tests)
         self._history.save(list(self.cases.tests.values()))
+
+
+def start_tests(
+    dispatcher: Dispatcher, planned: PlannedRunner, case_ids: list[str] | None, folder: str
+) -> dict[str, Outcome]:
+    """Start these tests alone, or without `case_ids` all that are planned. Nothing is recorded."""
+    scope, shard = planned.to_start()
+    selection = (
+        Selection(scope, planned.skip, shard) if case_ids is None else Selection(Scope("store", ids=case_ids))
+    )
+    job = dataclasses.replace(_job(dispatcher, planned, selection, folder), need=Need.MACHINE)
+    results = dispatcher.run(job, "again" if case_ids is None else "failed tests again").results
+    return {
+        f"{planned.name}/{test.file}#{test.name}": outcome_of(test)
+        for test in (results.tests if results else ())
+    }
+
+
+def _job(dispatcher: Dispatcher, planned: PlannedRunner, selection: Selection, folder: str) -> Job:
+    name, runner = planned.name, planned.binding
+    job = dispatcher.job(name, RunnerJudge(name, runner, selection), runner, [])
+    return dataclasses.replace(job, name=f"runner:{name}", artifacts=job.artifacts.below(folder))

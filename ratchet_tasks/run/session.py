@@ -67,7 +67,7 @@ class Session:
         """Reach the cluster, if there is one, and tell how much work can be under way at once."""
         plan = self.plan
         address = plan.options.scheduler or plan.config.scheduler
-        if not address or not plan.own.bindings():
+        if not address or not any(part.bindings() for part in plan.parts):
             return Capacity(plan.jobs, plan.config.agent_jobs)
         try:
             from ratchet_tasks.executors.cluster.connection import Connection
@@ -114,7 +114,9 @@ class Session:
             self._fault = describe(error)
             return
         self._local = local = LocalExecutor(host, self.emit, fresh=plan.options.fresh)
-        self._cleanup.callback(local.setups.cache.tidy, {setup.slot for setup in plan.own.setups.values()})
+        self._cleanup.callback(
+            local.setups.cache.tidy, {setup.slot for part in plan.parts for setup in part.setups.values()}
+        )
         self._cleanup.callback(local.close)
         if self._connection:
             from ratchet_tasks.executors.cluster.client import ClusterExecutor

@@ -11,6 +11,7 @@ from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.trees.pack import snapshot
 from ratchet_tasks.trees.scan import is_git_pointer, scan
 from ratchet_tasks.trees.tree import Tree
+from ratchet_tasks.trees.view import View
 from ratchet_tasks.workspace.host import Host
 
 
@@ -18,8 +19,9 @@ class MissingFixture(Exception):
     pass
 
 
-def missing_fixture(project: Project, name: str) -> str | None:
-    if os.path.isdir(project.fixtures / name):
+def missing_fixture(project: Project, name: str, view: View | None = None) -> str | None:
+    folder = os.path.realpath(bytes(project.fixtures / name))
+    if os.path.isdir(view.locate(folder) if view else folder):
         return None
     known = os.listdir(project.fixtures) if project.fixtures.is_dir() else []
     return f"The fixture '{name}' is not a folder in .ratchet/evals/fixtures/.{suggest(name, known)}"
@@ -37,16 +39,16 @@ class Sources:
         entries = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
         self._included = Tree.empty()
         if entries:
-            listed = scan(bytes(project.root), only=includes.files(entries))
+            listed = scan(bytes(project.root), only=includes.files(entries), view=includes.view)
             self._included = host.hashes.fill(snapshot(listed, host.scratch.new_file_path()), "included")
 
     def before_setup(self, setup: SetupSpec) -> Tree:
         tree = Tree.empty()
         if setup.fixture:
-            if message := missing_fixture(self._project, setup.fixture):
+            if message := missing_fixture(self._project, setup.fixture, self._includes.view):
                 raise MissingFixture(message)
             folder = bytes(self._project.fixtures / setup.fixture)
-            tree = scan(folder, skip=lambda path: is_git_pointer(folder, path))
+            tree = scan(folder, skip=lambda path: is_git_pointer(folder, path), view=self._includes.view)
             tree.root = os.path.realpath(folder)
         if setup.setup_include:
             merged = tree.overlaid(self._included.part(self._includes.files(setup.setup_include)))

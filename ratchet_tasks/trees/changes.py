@@ -28,12 +28,14 @@ class Changes:
     """The files that differ between a commit and the working tree, untracked ones and submodules included.
 
     Paths are absolute, and cover the whole repository. `blobs` has None for a file that the commit lacks.
+    `lost` has the commit's submodules that were removed, whose files can't be read any more.
     Without a commit, the working tree is compared with HEAD, or with nothing before the first commit.
     """
 
     def __init__(self, root: Path, commit: str | None = None) -> None:
         self.root, self.top = root, git.repository_of(root)
-        self.blobs = dict(_compare(self.top, commit or git.resolve(self.top, "HEAD")))
+        self.lost: list[Path] = []
+        self.blobs = dict(_compare(self.top, commit or git.resolve(self.top, "HEAD"), self.lost))
 
     def below(self, folder: Path) -> dict[str, Blob | None]:
         """Those in a folder, by their path from it."""
@@ -93,7 +95,7 @@ def _git(folder: Path, index: str, *arguments: str, stdin: str = "") -> list[str
     return os.fsdecode(answer).split("\0")[:-1]
 
 
-def _compare(top: Path, commit: str | None) -> Iterator[tuple[str, Blob | None]]:
+def _compare(top: Path, commit: str | None, lost: list[Path]) -> Iterator[tuple[str, Blob | None]]:
     own_index = git.ask(top, "rev-parse", "--git-path", "index")
     if own_index is None:
         raise git.GitError(f"{top} is in no git repository, so there is no commit to compare it with.")
@@ -116,8 +118,10 @@ def _compare(top: Path, commit: str | None) -> Iterator[tuple[str, Blob | None]]
         yield from _all_new(top / name) if name.endswith("/") else [(f"{top}/{name}", None)]
     for summary, name in zip(found[::2], found[1::2], strict=True):
         old_mode, new_mode, old_id, *_ = summary[1:].split()
-        if old_mode == _SUBMODULE:
-            yield from _compare_submodule(top / name, old_id)
+        if old_mode == _SUBMODULE and (top / name / ".git").exists():
+            yield from _compare_submodule(top / name, old_id, lost)
+        elif old_mode == _SUBMODULE and new_mode != _SUBMODULE:
+            lost.append(top / name)
         elif new_mode == _SUBMODULE and (top / name / ".git").exists():
             yield from _all_new(top / name)
         if old_mode not in (_ABSENT, _SUBMODULE):
@@ -130,11 +134,8 @@ def _all_new(folder: Path) -> Iterator[tuple[str, None]]:
     return ((f"{folder}/{name}", None) for name in git.unignored_files(folder))
 
 
-def _compare_submodule(folder: Path, commit: str) -> Iterator[tuple[str, Blob | None]]:
-    """A submodule that isn't checked out has no files on either side."""
-    if not (folder / ".git").exists():
-        return
+def _compare_submodule(folder: Path, commit: str, lost: list[Path]) -> Iterator[tuple[str, Blob | None]]:
     if git.resolve(folder, commit) is None:
         advice = f"Fetch it with `git -C {folder} fetch origin {commit}`."
         raise git.GitError(f"The submodule {folder} lacks the commit that it had on the base. {advice}")
-    yield from _compare(folder, commit)
+    yield from _compare(folder, commit, lost)

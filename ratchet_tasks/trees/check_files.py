@@ -14,9 +14,12 @@ _TEST_FOLDER = re.compile(
 )
 _TEST_FILE = re.compile(
     r"test_.*\.(?:py|sh|rb|c|cc|cpp)|.*_test\.(?:py|go|sh|rb|rs|c|cc|cpp|exs|dart|[jt]s)|.*_spec\.rb"
-    rf"|(?:.*\.)?test\.{_SCRIPT}|.*\.(?:spec|test-d|cy|steps|e2e|e2e-spec)\.{_SCRIPT}"
-    r"|.*\.(?:feature|bats|snap|ambr|golden)|.*\.approved\.\w+"
-    r"|(?:tests|conftest|sitecustomize|usercustomize)\.py"
+    rf"|(?:.*\.)?test\.{_SCRIPT}|.*\.(?:spec|test-d|cy|e2e|e2e-spec)\.{_SCRIPT}"
+    r"|.*\.(?:feature|bats)|tests\.py"
+)
+_SUPPORT_FILE = re.compile(
+    rf".*\.(?:snap|ambr|golden)|.*\.approved\.\w+|.*\.steps\.{_SCRIPT}"
+    r"|(?:conftest|sitecustomize|usercustomize)\.py"
 )
 _RUNNER_SETTINGS = re.compile(
     r"\.?pytest\.(?:ini|toml)|behave\.ini|\.behaverc|\.rspec|\.mocharc\.\w+|phpunit\.xml(?:\.dist)?"
@@ -44,9 +47,17 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
     return found
 
 
+def holds_only_tests(path: str) -> bool:
+    """Whether it is named as a file of tests, and not as one that other tests draw on."""
+    return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
+
+
 def _is_named_as_check(path: str) -> bool:
     name = posixpath.basename(path)
-    return bool(_TEST_FOLDER.search(path) or _TEST_FILE.fullmatch(name) or _RUNNER_SETTINGS.fullmatch(name))
+    return bool(
+        _TEST_FOLDER.search(path)
+        or any(kind.fullmatch(name) for kind in (_TEST_FILE, _SUPPORT_FILE, _RUNNER_SETTINGS))
+    )
 
 
 def _places_of_gherkin(paths: list[str]) -> set[str]:

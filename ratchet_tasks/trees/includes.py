@@ -10,6 +10,7 @@ from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Unavailable
+from ratchet_tasks.trees.view import View
 
 
 def glob_matcher(pattern: str) -> Callable[[str], bool]:
@@ -44,10 +45,17 @@ class Includes:
         self._clashes: dict[tuple[str, str], str | None] = {}
 
     @cached_property
-    def _offered(self) -> list[str]:
-        files = git.unignored_files(self._project.root)
-        # Python would trust the project's bytecode after an edit of the same size in the same second.
-        return sorted(f for f in files if f.partition("/")[0] != ".ratchet" and "__pycache__/" not in f)
+    def offered(self) -> list[str]:
+        return sorted(filter(_can_be_included, git.unignored_files(self._project.root)))
+
+    @cached_property
+    def view(self) -> View | None:
+        """How to read the files, unless they are the working tree's as it is."""
+        return None
+
+    def through(self, make_view: Callable[[], View]) -> "Includes":
+        """The files as a view shows them. It is made only when they are needed."""
+        return _ViewedIncludes(self, make_view)
 
     def files(self, entries: Iterable[str]) -> set[bytes]:
         return {os.fsencode(file) for entry in entries for file in self._match(entry)}
@@ -68,13 +76,14 @@ class Includes:
 
     def _match(self, entry: str) -> list[str]:
         if entry not in self._matches:
-            self._matches[entry] = self._exact_file(entry) or select(self._offered, entry)
+            self._matches[entry] = self._exact_file(entry) or select(self.offered, entry)
         return self._matches[entry]
 
     def _exact_file(self, entry: str) -> list[str]:
         path = posixpath.normpath(entry)
         is_ours = path.partition("/")[0] in (".git", ".ratchet")
-        return [path] if not is_ours and os.path.isfile(self._project.root / path) else []
+        file = bytes(self._project.root / path)
+        return [path] if not is_ours and os.path.isfile(self.view.locate(file) if self.view else file) else []
 
     def _clash(self, fixture: str, entry: str) -> str | None:
         if (fixture, entry) not in self._clashes:
@@ -82,3 +91,34 @@ class Includes:
             twins = (file for file in self._match(entry) if os.path.lexists(f"{folder}/{file}"))
             self._clashes[fixture, entry] = next(twins, None)
         return self._clashes[fixture, entry]
+
+
+class _ViewedIncludes(Includes):
+    """The files that each entry stands for, once a view has brought some back and left others out."""
+
+    def __init__(self, live: Includes, make_view: Callable[[], View]) -> None:
+        super().__init__(live._project)
+        self._live, self._make_view = live, make_view
+
+    @cached_property
+    def view(self) -> View:
+        return self._make_view()
+
+    @cached_property
+    def offered(self) -> list[str]:
+        prefix = os.path.join(bytes(self._project.root), b"")
+        replaced = {
+            os.fsdecode(path[len(prefix) :]): file
+            for path, file in self.view.replaced.items()
+            if path.startswith(prefix)
+        }
+        return sorted(
+            name
+            for name in {*self._live.offered, *filter(_can_be_included, replaced)}
+            if replaced.get(name, True)
+        )
+
+
+def _can_be_included(file: str) -> bool:
+    # Python would trust the project's bytecode after an edit of the same size in the same second.
+    return file.partition("/")[0] != ".ratchet" and "__pycache__/" not in file

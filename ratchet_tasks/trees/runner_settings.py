@@ -32,6 +32,12 @@ def holds_runner_settings(path: str) -> bool:
     return _format_of(path) is not None
 
 
+def settings_in(path: str, data: bytes) -> str:
+    """The runner's part of the file, as text in one fixed layout."""
+    restored = restore_settings(path, None, data)
+    return restored.new if restored else ""
+
+
 def restore_settings(path: str, old: bytes | None, new: bytes | None) -> Restored | None:
     """None when the runner's part is the same on both sides. A side without the file is given as None."""
     form = _format_of(path)

@@ -125,9 +125,12 @@ class Tree:
     @cached_property
     def checkout_digest(self) -> str:
         """Of what git keeps, so that it is the same in every clone."""
-        kept = (n for n in self.nodes if not n.is_folder and _SELDOM_COMMITTED.isdisjoint(n.path.split(b"/")))
-        files = [(n.path, n.is_file and n.mode & 0o100, n.target, n.digest) for n in kept]
+        files = [(n.path, n.is_file and n.mode & 0o100, n.target, n.digest) for n in self.committed()]
         return digest(msgspec.msgpack.encode(files))
+
+    def committed(self) -> Iterator[Node]:
+        """The files and links, less what installers and interpreters leave."""
+        return (n for n in self.nodes if not n.is_folder and _SELDOM_COMMITTED.isdisjoint(n.path.split(b"/")))
 
     def get(self, path: bytes) -> Node | None:
         position = bisect_left(self.paths, path)

@@ -12,9 +12,17 @@ from msgspec.structs import replace
 
 from ratchet_tasks.system.text import count, some
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, condense_case, keep_titles
-from ratchet_tasks.verdict.case_id import WHOLE_FILE, runner_of, split_id
+from ratchet_tasks.verdict.case_id import (
+    LOAD,
+    all_tests_id,
+    check_of,
+    file_of,
+    is_all_tests_id,
+    runner_of,
+    split_id,
+)
 from ratchet_tasks.verdict.moves import pair_tests
-from ratchet_tasks.verdict.outcome import Outcome
+from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome
 from ratchet_tasks.verdict.run import FORMAT_VERSION, Base, CaseRecord, InvariantGate, Policy, Problem, Run
 from ratchet_tasks.verdict.shape import Shape
 
@@ -49,11 +57,22 @@ def ran_and_failed(outcome: Outcome) -> bool:
 
 
 def outcome_in(verdicts: dict[str, Outcome], case_id: str) -> Outcome | None:
-    """A test whose file failed to load, or was skipped whole, has that file's outcome."""
+    """A test that was never reported has the outcome of its file, or else of its runner."""
     found = verdicts.get(case_id)
-    if found is None and runner_of(case_id):
-        return verdicts.get(f"{split_id(case_id)[0]}#{WHOLE_FILE}")
+    if found is None and (runner := runner_of(case_id)):
+        return verdicts.get(f"{split_id(case_id)[0]}#{LOAD}") or verdicts.get(all_tests_id(runner))
     return found
+
+
+def is_in_doubt(run: Run, case_id: str, kept: str | None) -> bool:
+    """Whether the case's verdict on the base can decide the run, so that a `kept` one won't do."""
+    assert run.base is not None
+    own = outcome_in(run.verdicts, case_id)
+    is_crossed = case_id in run.base.cross or (runner_of(case_id) and runner_of(case_id) in run.base.crossed)
+    cross = outcome_in(run.base.cross, case_id) if is_crossed else own
+    if _is(own, "fail") or _is(cross, "fail") or (own and own.exit_code):
+        return True
+    return kept == "pass" and (cross is None or cross.verdict == "skipped")
 
 
 class BaseComparison:
@@ -71,12 +90,13 @@ class BaseComparison:
         self.removed: list[str] = []
         self._failures: dict[str, Outcome] = {}
         self.errors: list[Problem] = []
-        self._approvable = [*base.faults, *map(_with_base_checks, base.cross_errors)]
+        self._approvable = list(base.faults)
         for case_id in sorted(self._old.keys() | base.cross.keys()):
             if run.outcome(case_id).source != "manual":
                 self._compare(case_id)
         moved = self._find_moves()
-        self.removed = [case_id for case_id in self.removed if case_id not in moved]
+        # A test may have moved to a file of another shard.
+        self.removed = [] if run.shard else [case_id for case_id in self.removed if case_id not in moved]
         self._gate = self._compare_invariants()
 
     @cached_property
@@ -97,7 +117,8 @@ class BaseComparison:
     @cached_property
     def baseline(self) -> Baseline:
         """What held before. The committed baseline fills in where the base was not judged."""
-        ids = self._old_records.keys() | self._old.keys() | (self._promoted.keys() & self._own_records.keys())
+        scenarios = {case_id for case_id in self._old_records if not runner_of(case_id)}
+        ids = scenarios | self._old.keys() | (self._promoted.keys() & self._own_records.keys())
         clean = self._committed.clean_invariants if self._committed else []
         name = self._committed.run_id if self._committed else self._policy.baseline_commit or ""
         cases = list(map(self._before, sorted(ids)))
@@ -110,7 +131,7 @@ class BaseComparison:
             return False
         if promoted and promoted.verdict in ("pass", "fail"):
             return promoted.verdict == "fail"
-        if self._base.same_code or _check_of(case_id) in self._base.fixture_only:
+        if self._base.same_code or check_of(case_id) in self._base.fixture_only:
             return False
         return old is not None and ran_and_failed(old)
 
@@ -122,8 +143,10 @@ class BaseComparison:
         ref = self._policy.baseline_ref
         if not self._base.has_suite:
             yield f"{ref} has no suite yet, so only the branch's own checks were run."
-        for problem in self._base.old_errors:
-            yield f"{problem.subject} can't be judged on {ref}: {problem.message}"
+        troubled = [i for i, o in self._base.old.items() if o.error or o.failure == "setup"]
+        if troubled:
+            reason = self._base.old[troubled[0]].reason
+            yield f"{some(troubled)} can't be judged on {ref}: {reason}"
         stale = [
             case_id
             for case_id, case in self._promoted.items()
@@ -135,7 +158,7 @@ class BaseComparison:
             yield f"{count(len(stale), 'regression')} from the baseline failed on {ref} too: {some(stale)}."
 
     def _compare(self, case_id: str) -> None:
-        is_crossed = _check_of(case_id) in self._crossed
+        is_crossed = check_of(case_id) in self._crossed
         own, old = outcome_in(self._run.verdicts, case_id), outcome_in(self._old, case_id)
         cross = outcome_in(self._base.cross, case_id) if is_crossed else own and own.original()
         promoted = self._promoted.get(case_id)
@@ -145,61 +168,59 @@ class BaseComparison:
                 self._failures[case_id] = own
         elif cross is None:
             # The code decides which parameters and doctests there are.
-            if _is(old, "pass") and not _is(own, "pass") and self._ran_to_its_end(case_id):
+            if _is(old, "pass") and not _is(own, "pass"):
                 self.removed.append(case_id)
         elif cross.verdict == "fail" and held:
             self.expectations.append(self._expectation(case_id, cross))
             if not self._policy.accept_changed_checks:
                 self._failures[case_id] = cross
         elif cross.verdict == "fail":
-            if fault := self._why_unjudged(case_id, old):
+            if old and old.verdict != "skipped" and not ran_and_failed(old) and old.reason != NOT_REACHED:
                 said = "The base's check fails on this code, and the base itself can't be judged."
-                self._approvable.append(Problem(case_id, f"{said}\nHere: {cross.reason}\nThere: {fault}\n"))
+                self._approvable.append(
+                    Problem(case_id, f"{said}\nHere: {cross.reason}\nThere: {old.reason}\n")
+                )
         elif cross.verdict == "skipped" and _is(old, "pass"):
             said = f"It passes on the base, and this code makes the runner skip it: {cross.reason}"
             (self._approvable if is_crossed else self.errors).append(Problem(case_id, said))
-        elif cross.error and not (own and own.error):
-            self._approvable.append(_with_base_checks(Problem(case_id, cross.error)))
-        elif is_crossed and cross.verdict != "skipped" and self._is_dropped(case_id, own):
+        elif cross.error:
+            if case_id in self._base.cross and not (own and own.error):
+                self._approvable.append(Problem(case_id, f"With the base's checks: {cross.error}"))
+        elif (
+            is_crossed
+            and cross.verdict != "skipped"
+            and not is_all_tests_id(case_id)
+            and self._is_dropped(case_id, own)
+        ):
             self.removed.append(case_id)
 
     def _is_dropped(self, case_id: str, own: Outcome | None) -> bool:
-        if own is None:
-            return self._ran_to_its_end(case_id)
+        if own is None or own.verdict == "skipped":
+            return True
         record = self._own_records.get(case_id)
-        return own.verdict == "skipped" or bool(record and record.binding_kind is None and not own.error)
-
-    def _ran_to_its_end(self, case_id: str) -> bool:
-        """A test that a runner never came to is not one that the branch removed."""
-        return runner_of(case_id) not in self._cut_short and not self._run.interrupted
-
-    @cached_property
-    def _cut_short(self) -> set[str]:
-        return {problem.subject for problem in (*self._run.errors, *self._base.cross_errors)}
-
-    def _why_unjudged(self, case_id: str, old: Outcome | None) -> str | None:
-        if old is None:
-            return next((p.message for p in self._base.old_errors if p.subject == runner_of(case_id)), None)
-        if old.verdict == "skipped" or ran_and_failed(old):
-            return None
-        return None if self._run.interrupted else old.reason
+        return bool(record and record.binding_kind is None and not own.error)
 
     def _expectation(self, case_id: str, cross: Outcome) -> ChangedExpectation:
-        changes = [c.subject for c in self._base.changes if _check_of(case_id) in c.concerns]
-        if (file := _file_of(case_id)) in changes:
+        changes = [c.subject for c in self._base.changes if check_of(case_id) in c.concerns]
+        if (file := file_of(case_id)) in changes:
             changes = [file, *(subject for subject in changes if subject not in self._test_files)]
         return ChangedExpectation(case_id, cross.reason, changes, cross.logs)
 
     @cached_property
     def _test_files(self) -> set[str]:
-        return {_file_of(case.id) for case in (*self._run.cases, *self._base.cases)}
+        return {file_of(case.id) for case in (*self._run.cases, *self._base.cases)}
 
     def _record(self, case_id: str) -> CaseRecord:
-        return self._old_records.get(case_id) or self._own_records[case_id]
+        if found := self._old_records.get(case_id) or self._own_records.get(case_id):
+            return found
+        # The cache keeps no more of a test than its id.
+        return CaseRecord(
+            case_id, file_of(case_id), split_id(case_id)[1], file_of(case_id), [], "runner", tags=[]
+        )
 
     def _before(self, case_id: str) -> BaselineCase:
         promoted, old = self._promoted.get(case_id), self._old.get(case_id)
-        if old is None and case_id not in self._old_records:
+        if old is None and (runner_of(case_id) or case_id not in self._old_records):
             return self._promoted[case_id]
         case = condense_case(self._record(case_id), old or Outcome("unjudged", "", "judged"))
         if promoted and promoted.verdict == "pass" and _is(self.run.verdicts.get(case_id), "fail"):
@@ -247,16 +268,3 @@ class BaseComparison:
         for change in self._base.changes:
             if change.needs_approval:
                 yield Problem(change.subject, f"--frozen: this {change.kind} differs from the base's.")
-
-
-def _check_of(case_id: str) -> str:
-    """What is planned as one: a runner with all its tests, or a scenario."""
-    return runner_of(case_id) or case_id
-
-
-def _file_of(case_id: str) -> str:
-    return split_id(case_id)[0].partition("/")[2]
-
-
-def _with_base_checks(problem: Problem) -> Problem:
-    return Problem(problem.subject, f"With the base's checks: {problem.message}")

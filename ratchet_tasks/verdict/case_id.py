@@ -3,8 +3,6 @@
 SCENARIO_ROOTS = ("features/", "changes/")
 # The name of the case that stands for a test file which was not loaded.
 LOAD = "(load)"
-# The name of the one case that stands for a test file which failed to load, or was skipped whole.
-WHOLE_FILE = "(load)"
 
 
 def split_id(case_id: str) -> tuple[str, str]:
@@ -17,6 +15,16 @@ def split_id(case_id: str) -> tuple[str, str]:
 def runner_of(case_id: str) -> str | None:
     """The runner whose test this is, or None for a scenario."""
     return None if case_id.startswith(SCENARIO_ROOTS) else case_id.partition("/")[0]
+
+
+def file_of(case_id: str) -> str:
+    """The path of a test's file, from the root of its working copy."""
+    return split_id(case_id)[0].partition("/")[2].replace("%23", "#")
+
+
+def check_of(case_id: str) -> str:
+    """The name of what is planned as one: the test's runner, or the scenario itself."""
+    return runner_of(case_id) or case_id
 
 
 def all_tests_id(runner: str) -> str:

@@ -25,6 +25,13 @@ class Comparison(NamedTuple):
     removed: Sequence[str] = ()
 
 
+def held_before(run: Run, reference: Reference) -> Reference:
+    """The base commit's cases as a baseline, if the run has a base with a suite."""
+    if run.base is None or not run.base.has_suite:
+        return reference
+    return BaseComparison(run, run.base, reference if isinstance(reference, Baseline) else None).baseline
+
+
 def compare_with_past(run: Run, reference: Reference) -> Comparison:
     policy = run.policy or Policy()
     baseline = reference if isinstance(reference, Baseline) else None

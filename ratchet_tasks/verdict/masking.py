@@ -12,6 +12,7 @@ _STRUCTURAL = frozenset(
     {"id", "ids", "subject", "suspects", "failing", "source", "tags", "scope", "gate", "commit", "part"}
     | {"verdict", "status", "state", "outcome", "kind", "binding_kind", "decision", "severity", "schema"}
     | {"logs", "artifacts", "transcript", "reused_from", "merged_from"}
+    | {"concerns", "renamed", "fixture_only", "crossed"}
 )
 _STRUCTURAL_ENDINGS = ("_id", "_hash", "_path", "_commit")
 

@@ -4,7 +4,7 @@ import msgspec
 
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import some
-from ratchet_tasks.verdict.run import Problem, Run, Shard
+from ratchet_tasks.verdict.run import Base, Problem, Run, Shard
 
 
 def merge(shards: list[tuple[str, Run]]) -> Run:
@@ -26,6 +26,7 @@ def merge(shards: list[tuple[str, Run]]) -> Run:
             {case.id: case for run in runs for case in run.cases}.values(), key=lambda case: case.id
         ),
         verdicts=dict(sorted(verdicts.items())),
+        base=_merge_bases([run.base for run in runs if run.base]),
         interrupted=bool(cut_short),
         commit=next((run.commit for run in runs if run.commit), None),
         dirty=True if any(run.dirty for run in runs) else runs[0].dirty,
@@ -33,6 +34,18 @@ def merge(shards: list[tuple[str, Run]]) -> Run:
         setups=[setup for run in runs for setup in run.setups],
         errors=[*{(e.subject, e.message): e for run in runs for e in run.errors}.values(), *cut_short],
         warnings=list(dict.fromkeys(warning for run in runs for warning in run.warnings)),
+    )
+
+
+def _merge_bases(bases: list[Base]) -> Base | None:
+    """What the shards judged. The rest is worked out again when the merge is planned."""
+    if not bases:
+        return None
+    return Base(
+        cases=list({case.id: case for base in bases for case in base.cases}.values()),
+        crossed=list(dict.fromkeys(name for base in bases for name in base.crossed)),
+        cross={case_id: outcome for base in bases for case_id, outcome in base.cross.items()},
+        old={case_id: outcome for base in bases for case_id, outcome in base.old.items()},
     )
 
 

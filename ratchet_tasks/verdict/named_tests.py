@@ -17,7 +17,9 @@ def judge_by_tests(globs: list[str], outcomes: Mapping[str, Outcome]) -> Outcome
     clause = f"The tests {some(globs, _MOST_SHOWN)} pass"
     if failed := [case_id for case_id, outcome in named.items() if outcome.verdict == "fail"]:
         shown = [f"{case_id}: {named[case_id].reason}" for case_id in failed[:_MOST_SHOWN]]
-        return decided(clause, False, "\n".join([f"{len(failed)} of {len(named)} failed", *shown]))
+        outcome = decided(clause, False, "\n".join([f"{len(failed)} of {len(named)} failed", *shown]))
+        outcome.failure = next((named[i].failure for i in failed if named[i].failure != "test"), "test")
+        return outcome
     for case_id, outcome in outcomes.items():
         if is_all_tests_id(case_id) and any(may_start_with(glob, f"{runner_of(case_id)}/") for glob in globs):
             return errored(outcome.reason)

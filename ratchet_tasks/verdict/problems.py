@@ -73,7 +73,7 @@ def find_weakened_checks(run: Run, baseline: Baseline, diff: Diff) -> Iterator[P
             continue
         if outcome.verdict == "unjudged" and case.binding_kind is None and _was_checked(old):
             yield Problem(case.id, "It was bound and passed in the baseline, and has no binding now.")
-        elif outcome.skip and outcome.skip.source == "runner" and old.verdict == "pass":
+        elif outcome.skip and outcome.skip.source == "runner" and old.verdict == "pass" and run.base is None:
             yield Problem(case.id, "It passed in the baseline, and its runner skips it now.")
         elif outcome.verdict == "pass" and outcome.exit_code and old.exit_code == 0:
             yield _exits_now(case.id, outcome.exit_code)

@@ -18,6 +18,7 @@ CONTRIBUTOR_OF_KIND: dict[str | None, Contributor] = {
     "tests": "deterministic",
     "llm-judge": "llm-judge",
 }
+ChangeKind = Literal["file", "scenario", "binding", "setting", "invariant"]
 
 
 class Step(Shape):
@@ -134,7 +135,7 @@ class Change(Shape):
     `concerns` has the ids of the scenarios, the names of the runners and the `invariant:<id>` that use it.
     """
 
-    kind: Literal["file", "scenario", "binding", "setting", "invariant"]
+    kind: ChangeKind
     subject: str
     diff: str
     concerns: list[str] = []
@@ -153,9 +154,7 @@ class Base(Shape):
     fixture_only: list[str] = []
     crossed: list[str] = []
     cross: dict[str, Outcome] = {}
-    cross_errors: list[Problem] = []
     old: dict[str, Outcome] = {}
-    old_errors: list[Problem] = []
     invariants: list[InvariantOutcome] = []
 
 

@@ -79,12 +79,10 @@ def test_the_ref_is_read_for_a_project_in_a_subfolder(promoted):
 
 
 def test_a_ref_without_a_baseline_is_never_replaced_by_the_tree(box):
-    box.cases(a=PASSES)
+    box.cases(a=FAILS)
     box.commit()
     box.promote()
-    run = box.run("--baseline-ref", "main")
-    assert (run.status, run.json["warnings"]) == (0, ["main has no baseline, so no regression can be found."])
-    assert box.run("--baseline-ref", "main", "--frozen").status == 3
+    assert box.run("--baseline-ref", "main", "--allow-known-failures").status == 1
 
 
 def test_known_failures_are_tolerated_and_new_ones_are_not(box):

@@ -12,7 +12,6 @@ from ratchet_tasks.verdict.run import (
     InvariantGate,
     InvariantOutcome,
     Policy,
-    Problem,
     Run,
     Step,
 )
@@ -93,11 +92,12 @@ def test_a_base_that_cannot_be_judged_excuses_nothing(old):
 
 
 def test_a_runner_that_broke_down_is_an_error_where_its_verdict_is_needed():
-    broken = [Problem("unit", "wrote no report")]
-    assert report("pass", "fail", None, old_errors=broken).status == "incomplete"
-    assert "wrote no report" in report("pass", "pass", None, old_errors=broken).warnings[0]
-    unrun = report(None, None, "pass", cross_errors=broken)
-    assert (unrun.status, unrun.removed_cases) == ("incomplete", [])
+    broken = {"unit/*#*": "error"}
+    assert report("pass", "fail", broken).status == "incomplete"
+    assert "can't be judged on main: no disk" in report("pass", "pass", broken).warnings[0]
+    unrun = report("pass", broken, "pass")
+    assert ([error.subject for error in unrun.errors], unrun.removed_cases) == (["unit/*#*"], [])
+    assert report(broken, SAME, "pass").removed_cases == []
     assert report("pass", "error", "pass").status == "incomplete"
 
 

@@ -1,0 +1,138 @@
+"""Judging the base commit: once for all its cases, and afresh for each case that is in doubt."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from ratchet_tasks.plan.cases import Planned
+from ratchet_tasks.plan.runners import PlannedRunner
+from ratchet_tasks.run.base_cache import BaseCache
+from ratchet_tasks.run.base_planning import BasePlan
+from ratchet_tasks.run.judging_steps import JudgingSteps
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.run.step import Step
+from ratchet_tasks.suite.bindings import LlmJudge
+from ratchet_tasks.verdict.base import is_in_doubt
+from ratchet_tasks.verdict.case_id import LOAD, all_tests_id, check_of
+from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome, unjudged
+
+
+def steps_with_base(session: Session, plan: BasePlan, start: Step) -> list[Step]:
+    """The own and cross parts side by side, then the base, then the retries that its verdicts call for."""
+    base = _BaseJudging(session, plan)
+    parts = [session.plan.own, *plan.cross]
+    for part in parts:
+        part.expected = base.expected
+    of_branch = [JudgingSteps(session, part, start) for part in parts]
+    first_tries = [step for steps in of_branch for step in steps.first_tries]
+    of_base = base.steps(first_tries)
+    retries = [step for steps in of_branch for step in steps.rest(after=of_base[-1])]
+    return [*first_tries, *of_base, *retries, Step("parts", "", retries)]
+
+
+class _BaseJudging:
+    """The base part. It has steps for all its cases, and learns only during the run which are needed."""
+
+    def __init__(self, session: Session, plan: BasePlan) -> None:
+        self._session, self._part = session, plan.old
+        self._cache = BaseCache(session.plan, plan.suite.commit)
+        self._work = {item.name: item for item in self._part.work() if self._part.setup_of(item)}
+        self._kept = {name: kept for name, item in self._work.items() if (kept := self._cache.get(item))}
+        self._verdicts = {i: outcome.verdict for kept in self._kept.values() for i, outcome in kept.items()}
+        self._part.runners = [
+            _unsplit(item) if item.name in self._kept else item for item in self._part.runners
+        ]
+        self._part.expected = lambda case_id: "pass" if self._is_in_doubt(case_id) else None
+        self._wanted: set[str] = set()
+        self._is_done = False
+
+    def expected(self, case_id: str) -> str | None:
+        """A case's verdict on the base. While that is open, a failure is treated as a would-be regression."""
+        verdict, promoted = self._verdicts.get(case_id), self._part.before.get(case_id)
+        if verdict == "unjudged" or (promoted and promoted.verdict == "pass"):
+            return "pass"
+        check = check_of(case_id)
+        return verdict or (
+            "pass" if check in self._work and check not in self._kept and not self._is_done else None
+        )
+
+    def steps(self, after: list[Step]) -> list[Step]:
+        choose = Step("base-choose", "", after, self._choose)
+        self._judging = judging = JudgingSteps(self._session, self._part, choose)
+        _only_if(lambda: bool(self._wanted), judging.read)
+        for step, names in judging.of_setups.values():
+            _only_if(partial(self._wants_any, names), step)
+        for name, steps in judging.of_checks.items():
+            item = self._work[name]
+            if isinstance(item, PlannedRunner) and name in self._kept and (whole := steps[-1].action):
+                steps[-1].action = partial(self._recheck, item, whole)
+            _only_if(partial(self._wants_any, [name]), *steps)
+        rest = judging.rest(after=choose)
+        return [choose, *judging.first_tries, *rest, Step("base-keep", "", [rest[-1]], self._keep)]
+
+    def _wants_any(self, names: list[str]) -> bool:
+        return not self._wanted.isdisjoint(names)
+
+    def _is_in_doubt(self, case_id: str) -> bool:
+        return is_in_doubt(self._session.ledger.run, case_id, self._verdicts.get(case_id))
+
+    def _choose(self) -> None:
+        self._session.cancel.check()
+        outcomes = {item.case.id: item.preset for item in self._part.planned if item.preset}
+        for name, item in self._work.items():
+            kept = self._kept.get(name, {})
+            asks_a_model = isinstance(item.binding, LlmJudge)
+            if any(map(self._is_in_doubt, kept or [name])) or not (kept or asks_a_model):
+                self._wanted.add(name)
+                if isinstance(item, Planned) or item.scope:
+                    outcomes[name if isinstance(item, Planned) else all_tests_id(name)] = unjudged(
+                        NOT_REACHED
+                    )
+            else:
+                outcomes |= kept
+        self._conclude(outcomes)
+
+    def _conclude(self, outcomes: dict[str, Outcome]) -> None:
+        dispatcher = self._judging.dispatcher
+        dispatcher.test_outcomes |= {
+            i: outcome
+            for i, outcome in outcomes.items()
+            if check_of(i) != i and outcome.reason != NOT_REACHED
+        }
+        dispatcher.conclude(outcomes)
+
+    def _recheck(self, runner: PlannedRunner, start_whole: Callable[[], None]) -> None:
+        """Starts only the tests in doubt. If they then differ from the cache, the whole suite decides."""
+        from ratchet_tasks.run.runner_steps import start_tests
+
+        kept = self._kept[runner.name]
+        doubted = [case_id for case_id in kept if self._is_in_doubt(case_id)]
+        if not any(case_id.endswith(f"#{LOAD}") for case_id in doubted):
+            fresh = start_tests(self._judging.dispatcher, runner, doubted, "afresh")
+            if all(i in fresh and fresh[i].verdict == kept[i].verdict for i in doubted):
+                self._conclude(kept | {case_id: fresh[case_id] for case_id in doubted})
+                self._judging.dispatcher.withdraw([all_tests_id(runner.name)])
+                return
+        start_whole()
+
+    def _keep(self) -> None:
+        self._session.cancel.check()
+        outcomes = self._judging.dispatcher.outcomes
+        self._verdicts, self._is_done = (
+            {case_id: outcome.verdict for case_id, outcome in outcomes.items()},
+            True,
+        )
+        self._cache.put([self._work[name] for name in self._wanted], outcomes)
+
+
+def _unsplit(runner: PlannedRunner) -> PlannedRunner:
+    return runner._replace(entry=replace(runner.entry, binding=replace(runner.binding, split=False)))
+
+
+def _only_if(is_wanted: Callable[[], bool], *steps: Step) -> None:
+    def is_current(otherwise: Callable[[], bool] | None) -> bool:
+        return not is_wanted() or bool(otherwise and otherwise())
+
+    for step in steps:
+        step.is_current = partial(is_current, step.is_current)

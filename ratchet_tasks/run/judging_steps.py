@@ -1,0 +1,112 @@
+"""The steps that judge one part of a run: one suite on one tree."""
+
+from functools import partial
+
+from ratchet_tasks.judges.job import Need
+from ratchet_tasks.plan.cases import Planned
+from ratchet_tasks.plan.runners import PlannedRunner
+from ratchet_tasks.run.case_steps import case_step
+from ratchet_tasks.run.check_hashes import note_check_hashes
+from ratchet_tasks.run.confirm import Confirmation
+from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.run.part import Part
+from ratchet_tasks.run.probe import cases_by_pattern, probe
+from ratchet_tasks.run.reuse import Reuse
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.run.step import Step
+from ratchet_tasks.setups.spec import SetupSpec
+from ratchet_tasks.suite.bindings import LlmJudge, NamedTests
+from ratchet_tasks.verdict.case_id import all_tests_id
+from ratchet_tasks.verdict.named_tests import judge_by_tests
+
+
+class JudgingSteps:
+    """One part's steps. `first_tries` judge each case once, and `rest` confirms what they found.
+
+    `of_checks` has the first tries by scenario or runner, and `of_setups` each setup's step and who needs it.
+    """
+
+    def __init__(self, session: Session, part: Part, after: Step) -> None:
+        self.dispatcher = dispatcher = Dispatcher(session, part)
+        self._reuse, self._confirmation = Reuse(dispatcher), Confirmation(dispatcher)
+        self._patterns = cases_by_pattern(part.planned)
+        self._confirmation.setups_in_use |= {s for cases in self._patterns if (s := part.setup_of(cases[0]))}
+        self.of_checks: dict[str, list[Step]] = {}
+        self.of_setups: dict[SetupSpec, tuple[Step, list[str]]] = {}
+        self.read = read = dispatcher.step("read", "", [after], dispatcher.read_sources)
+        presets = (item.case for item in part.planned if item.preset)
+        self.first_tries = [read, *(dispatcher.step("case", c.id, [read], doc=c.scenario) for c in presets)]
+        for setup, work in _by_setup(part).items():
+            self.first_tries += self._steps_on(setup, work)
+
+    def rest(self, after: Step) -> list[Step]:
+        """They wait for the first tries and for `after`. The last of them waits for all the others."""
+        dispatcher, step = self.dispatcher, self.dispatcher.step
+        steps = [
+            step("confirm", "", [*self.first_tries, after], self._confirmation.confirm_failures, Need.MACHINE)
+        ]
+        steps += _judged_by_tests(dispatcher, after=steps[-1])
+        for cases in self._patterns:
+            steps.append(
+                step("probe", cases[0].case.id, [steps[-1]], partial(probe, dispatcher, cases), Need.MACHINE)
+            )
+        return [*steps, step("remember", "", [steps[-1]], self._reuse.remember_passes)]
+
+    def _steps_on(self, setup: SetupSpec, work: list[Planned | PlannedRunner]) -> list[Step]:
+        """A setup, its cases, and the release of its disk space."""
+        dispatcher = self.dispatcher
+        reusable = any(isinstance(i.binding, LlmJudge) or (i.binding and i.binding.hermetic) for i in work)
+        steps = [ready := dispatcher.setup_step(setup, self.read, identified=reusable)]
+        self.of_setups[setup] = ready, [item.name for item in work]
+        for item in work:
+            self.of_checks[item.name] = self._steps_of(item, ready)
+            steps += self.of_checks[item.name]
+
+        def release() -> None:
+            if not dispatcher.part.name:
+                note_check_hashes(dispatcher, setup, work)
+            if setup not in self._confirmation.setups_in_use:
+                dispatcher.release(setup)
+
+        return [*steps, dispatcher.step("release", setup.name, list(steps), release)]
+
+    def _steps_of(self, item: Planned | PlannedRunner, ready: Step) -> list[Step]:
+        dispatcher, reuse, confirmation = self.dispatcher, self._reuse, self._confirmation
+        if isinstance(item, PlannedRunner):
+            from ratchet_tasks.run.runner_steps import RunnerSteps
+
+            return RunnerSteps(dispatcher, item, reuse, confirmation).steps(ready)
+        if isinstance(item.binding, LlmJudge):
+            from ratchet_tasks.run.jury_steps import JuryCase
+
+            return JuryCase(dispatcher, item, reuse, confirmation).steps(ready)
+        return [case_step(dispatcher, item, ready, reuse, confirmation)]
+
+
+def _by_setup(part: Part) -> dict[SetupSpec, list[Planned | PlannedRunner]]:
+    """Setups with a jury come first, since votes take longest and need no core."""
+    groups: dict[SetupSpec, list[Planned | PlannedRunner]] = {setup: [] for setup in part.extra_setups}
+    for item in sorted(
+        part.work(), key=lambda item: bool(item.preset) or not isinstance(item.binding, LlmJudge)
+    ):
+        if setup := part.setup_of(item):
+            groups.setdefault(setup, []).append(item)
+    return groups
+
+
+def _judged_by_tests(dispatcher: Dispatcher, after: Step) -> list[Step]:
+    """The scenarios of `kind: tests`, and a last step that waits for them all."""
+
+    def judge(case_id: str, globs: list[str]) -> None:
+        dispatcher.session.cancel.check()
+        unstarted = {all_tests_id(r.name): r.preset for r in dispatcher.part.runners if r.preset}
+        dispatcher.conclude({case_id: judge_by_tests(globs, dispatcher.test_outcomes | unstarted)})
+
+    steps = [
+        dispatcher.step(
+            "case", i.case.id, [after], partial(judge, i.case.id, i.binding.tests), doc=i.case.scenario
+        )
+        for i in dispatcher.part.planned
+        if isinstance(i.binding, NamedTests) and not i.preset
+    ]
+    return [*steps, dispatcher.step("named", "", list(steps))] if steps else []

@@ -1,0 +1,28 @@
+"""Digests of the check files in a working copy, by which a baseline notices that a test was edited."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from ratchet_tasks.system.digests import fingerprint
+from ratchet_tasks.trees.check_files import check_files
+from ratchet_tasks.trees.runner_settings import holds_runner_settings, settings_in
+from ratchet_tasks.trees.tree import Tree
+
+
+def check_digests(tree: Tree, globs: Sequence[str], digest_of: Callable[[bytes], str]) -> dict[str, str]:
+    """A digest of each check file, by path. Of a file like pyproject.toml, only the runner's part counts."""
+    nodes = {os.fsdecode(node.path): node for node in tree.committed()}
+    checks = check_files(nodes, globs)
+    digests = {}
+    for name in checks:
+        node = nodes[name]
+        digests[name] = (node.digest or digest_of(node.origin)) if node.is_file else ascii(node.target)
+    shared = [name for name in nodes.keys() - checks if holds_runner_settings(name) and nodes[name].is_file]
+    for name in check_files(shared, [*shared, *globs]):
+        if settings := settings_in(name, tree.read(nodes[name])):
+            digests[name] = fingerprint(settings)
+    return digests
+
+
+def joint_digest(digests: dict[str, str]) -> str:
+    return fingerprint([(ascii(name), digests[name]) for name in sorted(digests)])[:16]
