@@ -105,7 +105,7 @@ def findings(judged: Judged, lines: int = ALL_LINES) -> list[str]:
     """The command, each clause with its evidence, the jury's tally, and what a browser captured."""
     found = [_command(judged.command, lines)] if judged.command else []
     for clause in judged.clauses:
-        told = _with_ends(clause.evidence, lines)
+        told = abridged(clause.evidence, lines)
         found.append(hanging(f"[{'pass' if clause.passed else 'fail'}] {clause.clause}: {told}", 4))
     found += filter(None, [jury_tally(judged)])
     return found + [f"{name.capitalize()}: {path}" for name, path in judged.artifacts.items()]
@@ -115,7 +115,8 @@ def _command(command: str, lines: int) -> str:
     return hanging(f"$ {clip(command.strip(), lines)}", 2)
 
 
-def _with_ends(evidence: str, lines: int) -> str:
+def abridged(evidence: str, lines: int) -> str:
+    """The text with only the last lines of each stream that it quotes."""
     head, streams = split_streams(evidence)
     parts = [clip(head, 2 * lines)]
     for name, text in streams:
@@ -127,7 +128,7 @@ def _with_ends(evidence: str, lines: int) -> str:
 
 
 def _result(judged: Judged, lines: int) -> list[str]:
-    return [*filter(None, [clip(own_reason(judged), 2 * lines)]), *findings(judged, lines)]
+    return [*filter(None, [abridged(own_reason(judged), lines)]), *findings(judged, lines)]
 
 
 def replacement(case: CaseReport) -> str | None:
@@ -201,7 +202,7 @@ def invariant_evidence(invariant: InvariantOutcome, lines: int = ALL_LINES) -> s
             f"and {len(to_dos) - _MOST_SURVIVORS} more; --json and --html have them all"
         ]
     command = invariant.command and _command(invariant.command, lines)
-    parts = [(invariant.description or "").strip(), command, _with_ends(invariant.evidence.rstrip(), lines)]
+    parts = [(invariant.description or "").strip(), command, abridged(invariant.evidence.rstrip(), lines)]
     return "\n".join(filter(None, parts + to_dos))
 
 

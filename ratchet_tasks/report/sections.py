@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from ratchet_tasks.report import changes, evidence
 from ratchet_tasks.report.layout import clip, hanging
 from ratchet_tasks.system.text import some
+from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import CaseReport, Report
 from ratchet_tasks.verdict.run import Change, InvariantOutcome
 
@@ -86,9 +87,20 @@ def alike(cases: list[CaseReport]) -> Iterator[list[CaseReport]]:
         return
     groups: dict[str, list[CaseReport]] = {}
     for case in cases:
-        cause = f"{case.command}\n{evidence.gist(case)}"
+        # A test's first line may be as bare as `assert 1 == 2`, and its second then tells causes apart.
+        cause = (
+            "".join(case.reason.split("\n", 2)[:2])
+            if case.is_test
+            else f"{case.command} {evidence.gist(case)}"
+        )
         groups.setdefault(re.sub(r"0x[0-9a-f]+|\d+", "0", cause), []).append(case)
     yield from sorted(groups.values(), key=len, reverse=True)
+
+
+def by_file(case_ids: Iterable[str]) -> list[str]:
+    """Each file with its number of these cases, the largest first."""
+    files = Counter(split_id(case_id)[0] for case_id in case_ids)
+    return [f"{file} ({number:,})" for file, number in files.most_common()]
 
 
 def errors_by_message(report: Report) -> dict[str, list[str]]:
@@ -138,8 +150,7 @@ def _failure(group: list[CaseReport], report: Report, lines: int) -> Entry:
     case, *rest = group
     text = evidence.evidence(case, lines)
     if rest:
-        files = [f"{file} ({number:,})" for file, number in Counter(c.file for c in rest).most_common()]
-        text += f"\n{len(rest):,} more failed alike, in {some(files, 3)}"
+        text += f"\n{len(rest):,} more failed alike, in {some(by_file(case.id for case in rest), 3)}"
     ids = [member.id for member in group]
     return Entry(evidence.marked(case), text, ids, evidence.files(case), evidence.again(case, report))
 
@@ -149,9 +160,9 @@ def _errors(report: Report, lines: int) -> Iterator[Entry]:
     cases = {case.id: case for case in report.cases}
     for message, subjects in errors_by_message(report).items():
         names = [evidence.marked(cases[subject]) if subject in cases else subject for subject in subjects]
-        case = cases.get(subjects[0])
+        case, told = cases.get(subjects[0]), evidence.abridged(message, lines)
         if case is None or len(subjects) > 1:
-            yield Entry(some(names, 3), message, subjects)
+            yield Entry(some(names, 3), told, subjects)
             continue
-        text = "\n".join([message, *(evidence.findings(case, lines) if case.verdict == "unjudged" else [])])
+        text = "\n".join([told, *(evidence.findings(case, lines) if case.verdict == "unjudged" else [])])
         yield Entry(names[0], text, subjects, evidence.files(case), evidence.again(case, report))

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from ratchet_tasks.report import wording
 from ratchet_tasks.report.evidence import ALL_LINES
 from ratchet_tasks.report.layout import indented
-from ratchet_tasks.report.sections import Entry, Section, alike, sections
+from ratchet_tasks.report.sections import Entry, Section, alike, by_file, sections
 from ratchet_tasks.system.text import count, plain
-from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import Report
 from ratchet_tasks.verdict.run import UNSTORED
 
@@ -45,10 +44,11 @@ def _explained(report: Report) -> Iterator[list[Line]]:
     causes = sum(1 for _ in alike([case for case in report.cases if case.verdict == "fail"]))
     for section in sections(report, ALL_LINES if causes <= _FEW_FAILURES else _FEWER_LINES):
         if section.kind == "regression":
-            title = count(len(section.subjects), section.title.removesuffix("s")).upper()
+            ids = section.subjects
+            title = count(len(ids), section.title.removesuffix("s")).upper()
             yield [
                 ("fail", f"{title} against baseline {wording.baseline(report)}"),
-                *_listed(section.subjects),
+                *_listed(ids if len(ids) <= _MOST_LISTED else by_file(ids)),
             ]
         left_out = Counter(section.subjects)
         accepted = section.kind == "expectation" and report.policy.accept_changed_checks
@@ -70,8 +70,7 @@ def _entry(entry: Entry, style: str, label: str) -> Iterator[Line]:
 
 def _left_out(section: Section, subjects: Counter[str]) -> Iterator[Line]:
     yield "bold", f"{section.title}: {subjects.total():,} more; --json and --html have them all"
-    files = Counter(split_id(subject)[0] for subject in subjects.elements())
-    yield from _listed([f"{file} ({number:,})" for file, number in files.most_common()])
+    yield from _listed(by_file(subjects.elements()))
 
 
 def _listed(entries: Sequence[str], style: str = "", margin: str = "  ") -> Iterator[Line]:

@@ -80,6 +80,12 @@ def test_one_cause_is_told_once_and_hides_no_other(stories):
         assert ("KeyError: 'euro'" in told, "left out" in told) == (True, False)
 
 
+def test_a_bare_assertion_is_no_common_cause(stories):
+    reasons = [f"assert {n} == 2\n  where {n} = {'total' if n else 'tax'}()" for n in range(30)]
+    report = report_of(stories, [of_runner(stories, f"t[{n}]", reason) for n, reason in enumerate(reasons)])
+    assert re.findall(r"where \d = (\w+)", text.render(report, colour=False)) == ["total", "tax"]
+
+
 def test_the_text_stays_short_whatever_floods_it(stories):
     before = [of_runner(stories, f"t[{n}]") for n in range(4000)]
     failed = [

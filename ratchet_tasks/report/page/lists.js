@@ -1,4 +1,5 @@
 const PAGE = 100;
+const MOST_ALIKE = 10;
 // Past this many entries in a section, a file in which every case passed is printed as one line.
 const MOST_PRINTED = 5000;
 const number = (value) => value.toLocaleString("en");
@@ -46,7 +47,9 @@ class Group {
   }
 
   get open() {
-    return this.chosen ?? this.section.opensGroups;
+    // A long list of like failures would push the next cause off the screen.
+    const crowds = !this.section.element.matches(".idle") && this.list.children.length > MOST_ALIKE;
+    return this.chosen ?? (this.section.opensGroups && !crowds);
   }
 
   draw(whole) {
