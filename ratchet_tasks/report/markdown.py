@@ -95,8 +95,11 @@ def _sections(report: Report) -> list[_Section]:
 
 
 def _block(entry: Entry) -> _Block:
+    files = "\n".join(entry.files)
     # Each part is cut by itself, so that long evidence costs no diff and no command.
-    parts = [shorten(plain(text), BLOCK_LIMIT) for text in (entry.text, *entry.diffs, entry.again) if text]
+    parts = [
+        shorten(plain(text), BLOCK_LIMIT) for text in (entry.text, *entry.diffs, files, entry.again) if text
+    ]
     # No text can close an indented block, as it can a fence.
     code = indented("\n".join(parts), "    ")
     return _Block(f"#### {_code(entry.title)}\n\n{code}\n\n", len(entry.subjects))

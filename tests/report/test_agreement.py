@@ -28,7 +28,7 @@ def test_each_form_tells_the_same(shop, form):
         "a silent check's command": "test -s receipt.txt",
         "an invariant's command": "! grep -n TODO till.py",
         "an invariant's description": "Nothing is left to do.",
-        "an invariant's log": "/stdout.log" if form != "markdown" else "1:rate = 1  # TODO",
+        "an invariant's log": "invariants/usage/stdout.log",
         "colour in a condition": r"\x1b[1m3\x1b[0m passed",
         "colour in a snapshot": r"+\x1b[2mPrints a receipt.\x1b[0m",
         "the background": "Given a shop that is open",
