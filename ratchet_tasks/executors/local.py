@@ -5,11 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ratchet_tasks.judges.job import EXCLUSIVE_VARIABLE, Job, JobContext, Judgement, Observer
 from ratchet_tasks.setups.build import Miss, SetupIdentity, SetupResult, Setups
 from ratchet_tasks.setups.case_tree import CaseTree
+from ratchet_tasks.setups.secret_inputs import learn_dotenv_files
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.system.locks import locked, machine_lock
@@ -28,8 +29,10 @@ class LocalExecutor:
         self._misses: dict[SetupSpec, Miss] = {}
         self._rebuilding: dict[SetupSpec, threading.Lock] = defaultdict(threading.Lock)
         self._case_tree = lru_cache(maxsize=32)(CaseTree)
+        self._learn_secrets = lru_cache(maxsize=32)(partial(learn_dotenv_files, secrets=host.secrets))
 
     def look_up(self, setup: SetupSpec, source: Tree) -> bool:
+        self._learn_secrets(source)
         found = self.setups.look_up(setup, source) if setup.command else None
         if isinstance(found, SetupResult):
             self._keep(found)
@@ -38,6 +41,7 @@ class LocalExecutor:
         return setup in self._ready
 
     def prepare(self, setup: SetupSpec, source: Tree, artifacts: Artifacts) -> None:
+        self._learn_secrets(source)
         miss = self._misses.pop(setup, None) or Miss(source, "its files changed while they were read")
         self._keep(self.setups.prepare(setup, miss, artifacts))
 
@@ -53,6 +57,8 @@ class LocalExecutor:
 
     def context(self, job: Job, overlay: Tree | None, result: SetupResult | None = None) -> JobContext:
         result = result or self._ready[job.setup]
+        if overlay:
+            self._learn_secrets(overlay)
         return JobContext(
             self.host, job, self._case_tree(self.host, result, overlay, tuple(job.binding.include))
         )

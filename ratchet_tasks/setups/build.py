@@ -10,6 +10,7 @@ from ratchet_tasks.setups.cache import NoEntry, SetupCache
 from ratchet_tasks.setups.environment import lasting_variables
 from ratchet_tasks.setups.key import SetupKey, setup_key, variable_digests
 from ratchet_tasks.setups.python_layer import PythonLayer, made_by_the_setup
+from ratchet_tasks.setups.secret_inputs import restore
 from ratchet_tasks.setups.site import Site
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.store.artifacts import Artifacts
@@ -171,7 +172,8 @@ class Setups:
         if isinstance(found, NoEntry):
             return found
         record = SetupRecord(setup.name, "reused", "built on another machine" if found.foreign else "")
-        return SetupResult(setup, source, found.tree, key, record, foreign=found.foreign, holder=found.holder)
+        tree = restore(found.tree, source)
+        return SetupResult(setup, source, tree, key, record, foreign=found.foreign, holder=found.holder)
 
     def _build(self, result: SetupResult, key: SetupKey, record: SetupRecord, artifacts: Artifacts) -> None:
         host, setup = self._host, result.setup

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ratchet_tasks.setups.python_layer import PythonLayer
+from ratchet_tasks.setups.secret_inputs import freeze_site
 from ratchet_tasks.system.files import is_within
 from ratchet_tasks.system.git import repository_of
 from ratchet_tasks.system.text import some
-from ratchet_tasks.trees.pack import freeze
 from ratchet_tasks.trees.scan import Treatment, is_interpreter, scan
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.workspace.host import Host
@@ -41,9 +41,9 @@ class Site(NamedTuple):
 
         alias = b"%b/.ratchet/evals/fixtures/%b" % (project, self.fixture.encode()) if self.fixture else None
         listed = scan(root, leaving, alias=alias, serving=self.left_running)
-        tree, held = freeze(listed, pack, root=root, secrets=host.secrets.variables, busy=self.left_running)
+        tree, held = freeze_site(listed, self.source, pack, root, host.secrets, busy=self.left_running)
         tree = self.layer.unless_unused(tree)
-        holders = some(sorted({f"${host.secrets.variables[secret]}" for secret in held}))
+        holders = some(sorted(f"${name}" for name in held))
         reasons = {
             "it leaves a process running": self.left_running,
             "it links to a path in the live project": bool(live_links),

@@ -34,11 +34,13 @@ class Project:
     @cached_property
     def secrets(self) -> Secrets:
         """Of the environment, and of the `.env` files of the project, its fixtures and its repository."""
-        files = [*dotenv_files.find(str(self.root), 2), *dotenv_files.find(str(self.fixtures), 3)]
-        if not (self.root / ".git").exists():
-            repository = next((folder for folder in self.root.parents if (folder / ".git").exists()), None)
-            files += dotenv_files.find(str(repository), 0) if repository else []
-        return Secrets(os.environ, files)
+        secrets = Secrets(os.environ)
+        repository = next(
+            (folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()), self.root
+        )
+        for folder, depth in ({repository: 0} | {self.root: 2, self.fixtures: 3}).items():
+            secrets.add(dotenv_files.variables_in(str(folder), depth))
+        return secrets
 
     @classmethod
     def secrets_here(cls) -> Secrets:

@@ -2,9 +2,9 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 
-from ratchet_tasks.system import dotenv_files
 from ratchet_tasks.system.secret_values import LONGEST_URL_MATCH, SHORTEST_SECRET, in_urls, secrets_of
 
 MASK = "***"
@@ -14,23 +14,25 @@ _BASE64_LINE = 77
 
 
 class Secrets:
-    """The secrets of an environment and of `.env` files.
+    """The secrets of an environment, and of the variables that are added to it.
 
     `variables` gives, for each spelling of a secret, a variable that holds it. No masked text is longer
     than `longest`.
     """
 
-    def __init__(self, environment: Mapping[str, str], dotenv: Iterable[str] = ()) -> None:
-        assignments = [
-            *(pair for file in dotenv for pair in dotenv_files.variables(file)),
-            *environment.items(),
-        ]
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._lock = threading.Lock()
+        self._spellings: dict[str, str] = {}
+        self.add(environment.items())
+
+    def add(self, assignments: Iterable[tuple[str, str]]) -> None:
         found = {secret: name for name, value in assignments for secret in secrets_of(name, value)}
-        self._spellings = {
-            spelling: name for secret, name in found.items() for spelling in _spellings(secret)
-        }
-        self.variables = {os.fsencode(spelling): name for spelling, name in self._spellings.items()}
-        self.longest = max([LONGEST_URL_MATCH, *(2 * len(spelling) for spelling in self.variables)])
+        spellings = {form: name for secret, name in found.items() for form in _spellings(secret)}
+        # Other threads may be masking, so the tables are replaced and never changed.
+        with self._lock:
+            self._spellings = spellings | self._spellings
+            self.variables = {os.fsencode(spelling): name for spelling, name in self._spellings.items()}
+            self.longest = max([LONGEST_URL_MATCH, *(2 * len(spelling) for spelling in self.variables)])
 
     def mask(self, text: str, start: int = 0) -> str:
         """The text from `start` on. What comes before only shows a secret that the cut goes through."""

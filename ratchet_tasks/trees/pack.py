@@ -13,6 +13,8 @@ import msgspec
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.trees.tree import Changed, Node, Tree, stamp_of
 
+# The offset, in an archive, of a file whose bytes were left out of it.
+NOT_PACKED = -1
 _LARGE = 16 * MIB
 _BLOCK = 4096
 _WORTH_CLONING = 64 * 1024
@@ -115,10 +117,15 @@ def _find_all(data: bytes, needle: bytes) -> Iterator[int]:
 
 
 def write_archive(tree: Tree, pack: bytes, notes: object, file: BinaryIO) -> None:
-    """A wholly packed tree as one file: the pack, then its nodes and notes, then their length."""
+    """A packed tree as one file: the pack, then its nodes and notes, then their length."""
     with tree.reading(pack) as fd:
         copy_range(fd, 0, tree.stamps[pack][1], file.fileno())
-    nodes = [msgspec.structs.replace(node, origin=b"") for node in tree.nodes]
+    nodes = [
+        msgspec.structs.replace(
+            node, origin=b"", offset=node.offset if node.origin == pack or not node.is_file else NOT_PACKED
+        )
+        for node in tree.nodes
+    ]
     index = msgspec.msgpack.encode((tree.root, nodes, notes))
     file.write(index + len(index).to_bytes(8))
     file.flush()

@@ -106,6 +106,15 @@ def test_the_secrets_of_both_sides_are_masked(box, cluster):
     assert "secret-of" not in "".join([output, *stored])
 
 
+def test_a_worker_keeps_a_fixtures_dotenv_secret_from_the_model(box, cluster):
+    box.write(box.fixture / ".env", "API_TOKEN=made-up-77c1e2\n")
+    agent = {"command": f"cat > $OUT/prompt; echo '{YES}'"}
+    box.cases(pay=by_model(capture="cat .env", agent=agent))
+    cluster.join(box)
+    assert box.run().status == 0
+    assert "API_TOKEN=***" in box.lines("prompt")
+
+
 def test_an_exclusive_case_has_the_machine_that_both_workers_share(box, cluster):
     beside = "touch $OUT/busy-$$; sleep 0.3; test ! -e $OUT/alone; status=$?; rm $OUT/busy-$$; exit $status"
     alone = "mkdir $OUT/alone && sleep 0.1 && ! ls $OUT/busy-* && rmdir $OUT/alone"
