@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ratchet_tasks.system import git
 from ratchet_tasks.system.cancel import Cancel
-from ratchet_tasks.system.process import Launcher
+from ratchet_tasks.system.launcher import Launcher
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.workspace.copies import Copies

@@ -10,7 +10,7 @@ from support import is_running, wait_for
 
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Cancelled
-from ratchet_tasks.system.process import Launcher
+from ratchet_tasks.system.launcher import Launcher
 from ratchet_tasks.system.secrets import Secrets
 
 # A command's verdict, and whether the processes that it names in `pids` are still there when it is done.
@@ -20,7 +20,7 @@ if sys.argv[1] == "search":
     sys.platform = "darwin"
     vars(os).pop("pidfd_open", None)
 from ratchet_tasks.system.cancel import Cancel
-from ratchet_tasks.system.process import Launcher
+from ratchet_tasks.system.launcher import Launcher
 from ratchet_tasks.system.secrets import Secrets
 
 runner = Launcher(sys.argv[2], "RATCHET_OWNER_test%d" % os.getpid(), Secrets({}), Cancel())

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from ratchet_tasks.system.cancel import Cancel
-from ratchet_tasks.system.process import Launcher
+from ratchet_tasks.system.launcher import Launcher
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.shell import lost_negation
 
