@@ -1,12 +1,14 @@
 """What a reviewer needs of a real run, in each of the four forms."""
 
-import html
 import re
+from html import unescape
 from xml.etree import ElementTree
 
 import pytest
 from judges.jurors import YES, panel
 from support import by_model, command, scenario
+
+from ratchet_tasks.report import html, junit, markdown, text
 
 pytestmark = pytest.mark.xdist_group("report")
 FORMS = ("text", "markdown", "junit", "html")
@@ -18,7 +20,7 @@ def words(box, form):
         return "\n".join(ElementTree.parse(box.root / "r.xml").getroot().itertext())
     if form == "html":
         body = (box.root / "r.html").read_text().partition("<body")[2]
-        return html.unescape(re.sub("<[^>]*>", "", body))
+        return unescape(re.sub("<[^>]*>", "", body))
     return box.printed.stdout if form == "text" else (box.root / "r.md").read_text()
 
 
@@ -39,7 +41,7 @@ def test_each_form_tells_the_same(shop, form):
         "the last commit that passed": f"UTC at {shop.passed_at[:8]}",
     }
     told = words(shop, form)
-    assert [what for what, text in expected.items() if text not in told] == []
+    assert [what for what, part in expected.items() if part not in told] == []
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -62,11 +64,11 @@ def test_no_artifact_has_a_name_that_ci_refuses(shop):
 
 
 def test_an_outage_has_one_count_of_errors(outage):
-    text, markdown = words(outage, "text"), words(outage, "markdown")
-    assert "INCOMPLETE, 7 errors" in text
-    assert re.findall(r"(\d+) errors|### Errors \((\d+)\)|left out", markdown) == [("7", ""), ("", "7")]
+    printed, comment = words(outage, "text"), words(outage, "markdown")
+    assert "INCOMPLETE, 7 errors" in printed
+    assert re.findall(r"(\d+) errors|### Errors \((\d+)\)|left out", comment) == [("7", ""), ("", "7")]
     assert ElementTree.parse(outage.root / "r.xml").getroot().get("errors") == "7"
-    assert ("llm-judge: not judged" in text, "| llm-judge | ⚠️ not judged |" in markdown) == (True, True)
+    assert ("llm-judge: not judged" in printed, "| llm-judge | ⚠️ not judged |" in comment) == (True, True)
     assert {contributor["status"] for contributor in outage.report().json["contributors"]} == {"pass"}
 
 
@@ -150,3 +152,19 @@ def test_again_runs_one_test_of_a_real_runner(box):
 def test_a_capture_that_fails_shows_its_command(box):
     box.cases(a=by_model(capture="test -e nothing"))
     assert "$ test -e nothing" in box.eval("run").stdout
+
+
+@pytest.mark.parametrize("status", ["pass", "fail"])
+def test_each_form_has_a_to_do_for_a_survivor(box, stories, status):
+    mutant = {"index": 0, "outcome": "survived", "diffPath": "d", "testOutputPath": "t"}
+    mutant |= {"file": "till.py", "line": 3, "before": "and", "after": "or"}
+    invariant = {"id": "sharp", "kind": "mutation", "status": status, "measure": "m", "evidence": "e"}
+    gate = {"outcomes": [invariant | {"artifacts": [mutant]}], "failing": ["sharp"] * (status == "fail")}
+    report = stories.report(stories.run({"a": stories.checked(True)}, invariantGate=gate))
+    forms = [
+        html.render(report, box.root, []),
+        junit.render(report),
+        markdown.render(report),
+        text.render(report, colour=False),
+    ]
+    assert ["No test notices till.py:3: `and` → `or`" in told for told in forms] == [True] * 4

@@ -99,3 +99,17 @@ def test_prune_spares_a_run_that_is_going_on(box):
     finally:
         (box.out / "go").touch()
         assert box.finish(running).status == 0
+
+
+def test_a_failures_history_skips_what_says_nothing_and_what_came_later(box):
+    vouched = manual("a", "pass", replaced=case("a", "fail")[1])
+    for run_id, outcome in zip(
+        IDS, [case("a"), vouched, case("a", "skipped"), case("a"), case("a", "fail"), case("a")], strict=True
+    ):
+        store(box, run_id, outcome)
+    box.write(f".ratchet/evals/runs/{IDS[3]}.json", "{")
+    streaks = box.report(IDS[4]).cases["a"]["history"]
+    assert [(s["verdict"], s["runs"], s["first"]["runId"], s["last"]["runId"]) for s in streaks] == [
+        ("fail", 2, IDS[1], IDS[4]),
+        ("pass", 1, IDS[0], IDS[0]),
+    ]
