@@ -19,7 +19,13 @@ def read_project(project: Project, host: Host, pack: bytes) -> Tree:
     root = bytes(project.root)
     output = (project.runs, host.cache.resolve(), Path(host.scratch.folder))
     left_out = {b".git", *(os.path.relpath(bytes(folder), root) for folder in output)}
-    listed = scan(root, _leaving, skip=lambda path: path in left_out or is_git_pointer(root, path))
+
+    def is_left_out(path: bytes) -> bool:
+        # Older versions of pytest give a test's cached code the path that it was compiled at.
+        is_pytest_bytecode = path.endswith(b".pyc") and b"-pytest-" in os.path.basename(path)
+        return path in left_out or is_pytest_bytecode or is_git_pointer(root, path) or _is_locked(root, path)
+
+    listed = scan(root, _leaving, skip=is_left_out)
     listed.root = root
     environments = tuple(parent_of(n.path) + b"/" for n in listed.nodes if n.path.endswith(b"/pyvenv.cfg"))
 
@@ -28,6 +34,12 @@ def read_project(project: Project, host: Host, pack: bytes) -> Tree:
         return root.count(b"/") > 1 or node.path.startswith(environments) or b"node_modules/" in node.path
 
     return snapshot(listed, pack, busy=True, rewrites=rewrites)
+
+
+def _is_locked(root: bytes, path: bytes) -> bool:
+    """Such as a container's data folder. The tests can't read it in the project either."""
+    place = os.path.join(root, path)
+    return not (os.access(place, os.R_OK) or os.path.islink(place))
 
 
 def _leaving(target: bytes) -> Treatment:

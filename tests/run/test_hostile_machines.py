@@ -109,6 +109,21 @@ def test_an_ordinary_user_recovers_from_a_check_that_locks_its_copy(box):
     assert (ran.status, list(box.temp.iterdir())) == (0, [])
 
 
+def test_mutation_passes_over_an_ignored_folder_that_cannot_be_read(box):
+    box.cases(a=command("true"))
+    box.write(".gitignore", "database/\n")
+    keys = {"kind": "mutation", "seeder": "syntax", "changed": True, "budget": 1, "threshold": 1}
+    box.manifest({"id": "m", "active": True, "test": "grep 1 a.py"} | keys)
+    box.commit()
+    box.write("a.py", "A = 1\n")
+    box.write("database/locked/rows", "").parent.chmod(0)
+    box.write("database/listed/rows", "").parent.chmod(0o400)
+    box.write("database/key", "").chmod(0)
+    (outcome,) = as_ordinary_user(box, *RUN).json["invariants"]
+    box.call("chmod", "-R", "u+rwx", "database")
+    assert outcome["measure"] == "mutation: 1 of 1 killed (threshold 1)", outcome["evidence"]
+
+
 def test_a_fixture_edited_in_mid_run_is_seen_by_the_next_run_only(box):
     pause = "echo at > $OUT/waiting; until test -e $OUT/go; do sleep 0.02; done; rm price.txt"
     box.cases(a=command(pause), b=command("grep 42 price.txt"))
