@@ -40,6 +40,8 @@ _PLAYWRIGHT_HOMES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
+    """The result of one check. `remedy` is a line for the shell."""
+
     id: str
     label: str
     status: Literal["pass", "fail"]
