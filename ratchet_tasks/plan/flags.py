@@ -70,6 +70,8 @@ class Options(NamedTuple):
     jobs: Annotated[
         str | None, _execution("cases to judge at once (default: eval.jobs, else the cores)", "N", short="j")
     ] = None
+    fail_fast: Annotated[bool, _execution("try likely failures first, and stop at the first one")] = False
+    staged: Annotated[bool, _execution("include only what git has staged, as for a commit")] = False
     fresh: Annotated[bool, _execution("reuse no setup and no hermetic pass")] = False
     resume: Annotated[str | None, _execution("keep this run's votes where nothing has changed", "RUN")] = None
     shard: Annotated[str | None, _execution("judge part I of N, for `ratchet eval merge`", "I/N")] = None

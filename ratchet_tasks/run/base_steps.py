@@ -23,7 +23,7 @@ def steps_with_base(session: Session, plan: BasePlan, start: Step) -> list[Step]
     base = _BaseJudging(session, plan)
     parts = [session.plan.own, *plan.cross]
     for part in parts:
-        part.expected = base.expected
+        part.expected, part.passed_alone_before = base.expected, base.passed_alone
     of_branch = [JudgingSteps(session, part, start) for part in parts]
     first_tries = [step for steps in of_branch for step in steps.first_tries]
     of_base = base.steps(first_tries)
@@ -46,6 +46,7 @@ class _BaseJudging:
         self._part.expected = lambda case_id: "pass" if self._is_in_doubt(case_id) else None
         self._wanted: set[str] = set()
         self._is_done = False
+        self.passed_alone: set[str] = set()
 
     def expected(self, case_id: str) -> str | None:
         """A case's verdict on the base. While that is open, a failure is treated as a would-be regression."""
@@ -110,6 +111,7 @@ class _BaseJudging:
         doubted = [case_id for case_id in kept if self._is_in_doubt(case_id)]
         if not any(case_id.endswith(f"#{LOAD}") for case_id in doubted):
             fresh = start_tests(self._judging.dispatcher, runner, doubted, "afresh")
+            self.passed_alone.update(i for i, outcome in fresh.items() if outcome.verdict == "pass")
             if all(i in fresh and fresh[i].verdict == kept[i].verdict for i in doubted):
                 self._conclude(kept | {case_id: fresh[case_id] for case_id in doubted})
                 self._judging.dispatcher.withdraw([all_tests_id(runner.name)])

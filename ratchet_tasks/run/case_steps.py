@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 
 from ratchet_tasks.judges.check import CommandJudge
 from ratchet_tasks.judges.job import FEATURE_FILE_VARIABLE, Job
@@ -47,5 +48,6 @@ def case_step(
     def judge() -> None:
         confirmation.submit(job, dispatcher.run(job))
 
+    action = partial(confirmation.early_stop.unless_stopped, judge)
     check = is_current if job.binding.hermetic else None
-    return dispatcher.step("case", job.name, [setup], judge, job.need, check, item.case.scenario)
+    return dispatcher.step("case", job.name, [setup], action, job.need, check, item.case.scenario)

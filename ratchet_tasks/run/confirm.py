@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ratchet_tasks.judges.job import Job, Judgement, Need
 from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.run.early_stop import EarlyStop
 from ratchet_tasks.run.events import Warned
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.system.text import star_match
@@ -30,12 +31,14 @@ class FailedTests(NamedTuple):
     """The failed tests of one runner, by case id, and those of them that `hung`.
 
     `start_again` takes some ids, or None for all tests, and a name for the start. `revise` records outcomes.
+    `withdraw` takes failures back. It is given when they come from a start of only a part of the suite.
     """
 
     outcomes: dict[str, Outcome]
     hung: set[str]
     start_again: Callable[[list[str] | None, str], dict[str, Outcome]]
     revise: Callable[[dict[str, Outcome]], None]
+    withdraw: Callable[[set[str]], None] | None = None
 
 
 class Confirmation:
@@ -43,6 +46,7 @@ class Confirmation:
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._part = dispatcher, dispatcher.part
+        self.early_stop = EarlyStop(dispatcher)
         self._doubtful: list[_Failure] = []
         self._doubtful_tests: list[FailedTests] = []
         self._collided: set[str] = set()
@@ -58,6 +62,8 @@ class Confirmation:
             self._doubtful.append(_Failure(job, judgement, judge_again))
             self.setups_in_use.add(job.setup)
         self._dispatcher.conclude({job.case.id: outcome})
+        if outcome.verdict == "fail":
+            self.early_stop.note_failure(job.case.id)
 
     def submit_tests(self, job: Job, failed: FailedTests) -> None:
         if failed.outcomes:
@@ -79,7 +85,8 @@ class Confirmation:
             elif in_a_row < _ENOUGH_CONFIRMED and self._retries(case_id, failure.first):
                 self._dispatcher.conclude({case_id: (outcome := self._retry(*failure))})
                 in_a_row = in_a_row + 1 if outcome.verdict == "fail" else 0
-        for name in sorted(self._collided):
+        self._doubtful, self._doubtful_tests, collided, self._collided = [], [], self._collided, set()
+        for name in sorted(collided):
             said = f"'{name}' failed while both sides' checks ran at once, and passed alone."
             self._dispatcher.session.emit(
                 Warned(f"{said} If they share a port or a file, set `exclusive: true`.")
@@ -100,6 +107,11 @@ class Confirmation:
 
     def _confirm_tests(self, failed: FailedTests) -> None:
         """A test may fail only after another, so it is flaky only if it passes in a whole start too."""
+        if failed.withdraw:
+            sound = [case_id for case_id in failed.outcomes if case_id in self._part.passed_alone_before]
+            confirmed = set(sound) - self._passing_alone(failed, sound, "retry")
+            failed.withdraw(failed.outcomes.keys() - confirmed)
+            return
         quarantined = [case_id for case_id in failed.outcomes if self._is_quarantined(case_id)]
         others = [
             case_id

@@ -9,6 +9,7 @@ from ratchet_tasks.run.case_steps import case_step
 from ratchet_tasks.run.check_hashes import note_check_hashes
 from ratchet_tasks.run.confirm import Confirmation
 from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.run.early_stop import EarlyStop
 from ratchet_tasks.run.part import Part
 from ratchet_tasks.run.probe import cases_by_pattern, probe
 from ratchet_tasks.run.reuse import Reuse
@@ -42,15 +43,17 @@ class JudgingSteps:
     def rest(self, after: Step) -> list[Step]:
         """They wait for the first tries and for `after`. The last of them waits for all the others."""
         dispatcher, step = self.dispatcher, self.dispatcher.step
-        steps = [
-            step("confirm", "", [*self.first_tries, after], self._confirmation.confirm_failures, Need.MACHINE)
-        ]
-        steps += _judged_by_tests(dispatcher, after=steps[-1])
+        stop = self._confirmation.early_stop
+        confirm = partial(stop.confirm, self._confirmation.confirm_failures)
+        steps = [step("confirm", "", [*self.first_tries, after], confirm, Need.MACHINE)]
+        steps += _judged_by_tests(dispatcher, stop, after=steps[-1])
         for cases in self._patterns:
-            steps.append(
-                step("probe", cases[0].case.id, [steps[-1]], partial(probe, dispatcher, cases), Need.MACHINE)
-            )
-        return [*steps, step("remember", "", [steps[-1]], self._reuse.remember_passes)]
+            action = partial(stop.unless_stopped, partial(probe, dispatcher, cases))
+            steps.append(step("probe", cases[0].case.id, [steps[-1]], action, Need.MACHINE))
+        return [
+            *steps,
+            step("remember", "", [steps[-1]], partial(stop.unless_stopped, self._reuse.remember_passes)),
+        ]
 
     def _steps_on(self, setup: SetupSpec, work: list[Planned | PlannedRunner]) -> list[Step]:
         """A setup, its cases, and the release of its disk space."""
@@ -65,7 +68,7 @@ class JudgingSteps:
         def release() -> None:
             if not dispatcher.part.name:
                 note_check_hashes(dispatcher, setup, work)
-            if setup not in self._confirmation.setups_in_use:
+            if setup not in self._confirmation.setups_in_use and not self._confirmation.early_stop.put_off:
                 dispatcher.release(setup)
 
         return [*steps, dispatcher.step("release", setup.name, list(steps), release)]
@@ -94,13 +97,14 @@ def _by_setup(part: Part) -> dict[SetupSpec, list[Planned | PlannedRunner]]:
     return groups
 
 
-def _judged_by_tests(dispatcher: Dispatcher, after: Step) -> list[Step]:
+def _judged_by_tests(dispatcher: Dispatcher, stop: EarlyStop, after: Step) -> list[Step]:
     """The scenarios of `kind: tests`, and a last step that waits for them all."""
 
     def judge(case_id: str, globs: list[str]) -> None:
         dispatcher.session.cancel.check()
         unstarted = {all_tests_id(r.name): r.preset for r in dispatcher.part.runners if r.preset}
-        dispatcher.conclude({case_id: judge_by_tests(globs, dispatcher.test_outcomes | unstarted)})
+        if not stop.is_stopped:
+            dispatcher.conclude({case_id: judge_by_tests(globs, dispatcher.test_outcomes | unstarted)})
 
     steps = [
         dispatcher.step(

@@ -1,5 +1,6 @@
 """The steps of an `llm-judge` case: the evidence, one for each vote, and the count."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -36,13 +37,20 @@ class JuryCase:
     def steps(self, setup: Step) -> list[Step]:
         step, name = self._dispatcher.step, self._case.id
         need = self._job.need if self._gathers else Need.NOTHING
-        evidence = step("evidence", name, [setup], action=self._gather, need=need, is_current=self._look_up)
+        evidence = step(
+            "evidence",
+            name,
+            [setup],
+            action=self._unless_stopped(self._gather),
+            need=need,
+            is_current=self._look_up,
+        )
         votes = [
             step(
                 "vote",
                 f"{name}/{seat}",
                 [evidence],
-                action=partial(self._vote, seat),
+                action=self._unless_stopped(partial(self._vote, seat)),
                 need=self._vote_need,
                 is_current=partial(self._needs_no_vote, seat),
             )
@@ -52,8 +60,18 @@ class JuryCase:
         return [
             evidence,
             *votes,
-            step("case", name, after, action=self._count, is_current=lambda: self._is_reused, doc=doc),
+            step(
+                "case",
+                name,
+                after,
+                action=self._unless_stopped(self._count),
+                is_current=lambda: self._is_reused,
+                doc=doc,
+            ),
         ]
+
+    def _unless_stopped(self, work: Callable[[], None]) -> Callable[[], None]:
+        return partial(self._confirmation.early_stop.unless_stopped, work)
 
     def _look_up(self) -> bool:
         earlier = self._reuse.earlier_votes(self._job, self._seating)
@@ -72,7 +90,8 @@ class JuryCase:
         return is_decided or any(vote.seat == seat for vote in self._kept)
 
     def _vote(self, seat: int) -> None:
-        assert self._gathered.evidence is not None
+        if self._gathered.evidence is None or self._lacks_evidence():
+            return
         judge = VoteJudge(self._binding, seat, self._seating.seats[seat - 1], self._gathered.evidence)
         self._cast[seat] = self._dispatcher.run(
             replace(self._job, name=f"{self._case.id} vote {seat}", judge=judge, need=self._vote_need)

@@ -88,13 +88,14 @@ class Ledger:
                 return
         self._changed = True
 
-    def finish(self, invariants: int, *, cancelled: bool) -> None:
+    def finish(self, invariants: int, *, cancelled: bool, stopped: bool) -> None:
         """Store the run. It counts as interrupted unless every case and all the `invariants` were reached."""
         run, gate = self.run, self.run.invariant_gate
         parts = [run.verdicts, *((run.base.cross, run.base.old) if run.base else ())]
         unreached = any(outcome.reason == NOT_REACHED for part in parts for outcome in part.values())
         unevaluated = gate is not None and len(gate.outcomes) < invariants
         run.interrupted = run.interrupted or cancelled or unreached or unevaluated
+        run.stopped = stopped and run.interrupted and not cancelled
         if gate and unevaluated and not gate.outcomes:
             run.invariant_gate = None
         run.cases.sort(key=lambda case: case.id)

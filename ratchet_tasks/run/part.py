@@ -25,6 +25,8 @@ class Part:
 
     `extra_setups` are made ready although no case needs them. `expected` tells a case's verdict before the
     change, in place of the baseline. `twinned` names the checks that another part judges at the same time.
+    `passed_alone_before` are the tests that passed on the base when started by themselves in this run, and
+    `stopped_by` the failures at which `--fail-fast` has stopped.
     """
 
     suite: Suite
@@ -36,6 +38,8 @@ class Part:
     name: str = ""
     expected: Callable[[str], str | None] | None = None
     twinned: set[str] = field(default_factory=set)
+    passed_alone_before: set[str] = field(default_factory=set)
+    stopped_by: set[str] = field(default_factory=set)
 
     @cached_property
     def setups(self) -> dict[Identity, SetupSpec]:

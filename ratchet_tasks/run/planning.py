@@ -1,6 +1,7 @@
 """Everything that a run is going to do, worked out without writing or running anything."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -26,12 +27,14 @@ from ratchet_tasks.system.cores import usable_cores
 from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.trees.includes import Includes
+from ratchet_tasks.trees.staged import staged_files
 from ratchet_tasks.verdict.outcome import NOT_REACHED, unjudged
 from ratchet_tasks.verdict.run import FORMAT_VERSION, InvariantGate, Policy, Problem, Run
 
 if TYPE_CHECKING:
     from ratchet_tasks.run.base_planning import BasePlan
     from ratchet_tasks.run.base_suite import BaseSuite
+    from ratchet_tasks.run.likely_failures import ChangedNames
 
 _NO_DIFF = f"it names {DIFF_VARIABLE}, and the project is in no git repository. Run `git init`."
 
@@ -69,6 +72,20 @@ class RunPlan:
             return self.base.suite.files.changes.patch()
         return Changes(self.project.root, (self.run.policy or Policy()).baseline_commit).patch()
 
+    @cached_property
+    def changed_names(self) -> "ChangedNames":
+        from ratchet_tasks.run.likely_failures import ChangedNames
+
+        try:
+            return ChangedNames(self.project.root, self.diff)
+        except git.GitError:
+            return ChangedNames(self.project.root, b"")
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether `--fail-fast` has met a failure."""
+        return any(part.stopped_by for part in self.parts)
+
     @property
     def project(self) -> Project:
         return self.own.suite.project
@@ -83,7 +100,7 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     scope, policy, includes = (
         resolve_scope(project, options),
         resolve_policy(project, options),
-        Includes(project),
+        Includes(project, staged_files(project.root) if options.staged else None),
     )
     base = read_base(suite, includes, policy)
     gate = resolve_gate(suite.config, options, base.suite.config if base else None)
@@ -118,7 +135,25 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     run.config_hash = fingerprint(suite.config)[:16]
     add_invariants(plan)
     add_base(plan, base, in_scope)
+    if options.fail_fast and own.planned:
+        _put_likely_failures_first(plan)
     return plan
+
+
+def _put_likely_failures_first(plan: RunPlan) -> None:
+    failed: set[str] = set()
+    with suppress(Refusal):
+        failed = {
+            i
+            for i, outcome in Runs(plan.project).load("latest").verdicts.items()
+            if outcome.verdict == "fail"
+        }
+    are_near = plan.changed_names.are_near
+    for part in plan.parts:
+        part.planned = sorted(
+            part.planned,
+            key=lambda item: (item.name not in failed, not are_near(f"{item.name} {item.binding}")),
+        )
 
 
 def read_base(suite: Suite, includes: Includes, policy: Policy) -> "BaseSuite | None":

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from ratchet_tasks.judges.job import Judgement
 from ratchet_tasks.judges.runner import outcome_of, record_of
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.dispatch import Dispatcher
@@ -49,13 +50,30 @@ class RunnerCases:
         }:
             self._dispatcher.conclude(in_scope, new_cases)
 
-    def keep_only(self, tests: list[Test]) -> None:
-        """Make these the results, in place of all that earlier starts reported."""
+    def add_reused(self, run_id: str, tests: list[Test]) -> None:
+        self.add(tests)
+        self.revise({case_id: replace(self.outcomes[case_id], reused_from=run_id) for case_id in self.tests})
+        self.close(None, {})
+
+    def record(self, tests: list[Test], starts: list[Judgement], last_seen: Callable[[], list[Test]]) -> None:
+        """Make these the results, in place of all that other starts have reported."""
         self.add(tests)
         if len(self.tests) > len(tests):
-            self._withdraw(self.tests.keys() - set(map(self.id_of, tests)))
+            self.withdraw(self.tests.keys() - set(map(self.id_of, tests)))
+        self._add_unloaded(last_seen)
+        for start in starts:
+            failed = (
+                self.id_of(t) for t in (start.results.tests if start.results else ()) if t.verdict == "fail"
+            )
+            self.revise({case_id: replace(self.outcomes[case_id], logs=start.logs) for case_id in failed})
+        # One case is enough to tell a later run that this setup once worked.
+        if starts[0].setup_hash and (first := next(iter(self.tests), None)):
+            self.revise({first: replace(self.outcomes[first], setup_hash=starts[0].setup_hash)})
 
-    def add_unloaded(self, last_seen: Callable[[], list[Test]]) -> None:
+    def failed(self) -> dict[str, Test]:
+        return {case_id: test for case_id, test in self.tests.items() if test.verdict == "fail"}
+
+    def _add_unloaded(self, last_seen: Callable[[], list[Test]]) -> None:
         """The known tests of a file that was not loaded, or was skipped whole, share that file's verdict."""
         files = {test.file: test for test in self.tests.values() if test.name == LOAD}
         known = (test for test in self._known(last_seen()) if test.file in files) if files else ()
@@ -75,7 +93,7 @@ class RunnerCases:
         else:
             self._dispatcher.withdraw([everything])
 
-    def _withdraw(self, case_ids: set[str]) -> None:
+    def withdraw(self, case_ids: set[str]) -> None:
         for case_id in case_ids:
             del self.tests[case_id], self.outcomes[case_id]
         self._dispatcher.withdraw(list(case_ids & self._is_case))

@@ -1,5 +1,7 @@
 """What earlier runs on this machine learnt of a runner. Losing it only costs time."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -41,14 +43,12 @@ class Timing(msgspec.Struct):
 class RunnerHistory:
     """The timing of one runner, and the tests that it last reported."""
 
-    def __init__(self, cache: Path, name: str, binding_hash: str | None) -> None:
+    def __init__(self, folder: Path, name: str, binding_hash: str | None) -> None:
         self._name, self._key = name, f"{name} {binding_hash}"
-        self._timings = Memo(cache / "timings", Timing)
-        self._tests = Memo(cache / f"tests-{digest(name.encode())[:16]}", list[Test])
+        self._timings = Memo(folder / "timings", Timing)
+        self._tests = Memo(folder / f"tests-{digest(name.encode())[:16]}", list[Test])
         self.timing = self._timings.get(self._key) or Timing()
-
-    def last_seen(self) -> list[Test]:
-        return self._tests.get(self._name) or []
+        self.last_seen: Callable[[], list[Test]] = cache(lambda: self._tests.get(name) or [])
 
     def save(self, tests: list[Test]) -> None:
         self._timings.put(self._key, self.timing)

@@ -1,8 +1,7 @@
 """The steps of a runner: its one start, or the shares of a split suite and the start that may follow them."""
 
 import dataclasses
-import itertools
-import math
+from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -15,148 +14,146 @@ from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.reuse import Reuse
 from ratchet_tasks.run.runner_cases import RunnerCases
 from ratchet_tasks.run.runner_history import RunnerHistory
+from ratchet_tasks.run.splitting import Split
 from ratchet_tasks.run.step import Step
-from ratchet_tasks.runners.results import Results
+from ratchet_tasks.runners.results import Results, Test
 from ratchet_tasks.runners.selection import Selection
-from ratchet_tasks.runners.shares import Share, join_shares
+from ratchet_tasks.runners.shares import Share
 from ratchet_tasks.runners.start import can_split
+from ratchet_tasks.verdict.case_id import LOAD
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.scope import Scope
 
-# Each share pays for the runner's start-up, so it must have at least this much to do.
-_SECONDS_PER_SHARE = 1.5
-# A division is kept while it is about even, since a share that stays the same can vouch for a failure.
-_UNEVEN = 1.2
-
 
 class RunnerSteps:
-    """One runner in one part of a run."""
+    """One runner in one part of a run.
+
+    Its shares, and the likely failures of `--fail-fast`, are starts of a part of the suite. Where they leave
+    a doubt, a start of the whole suite decides.
+    """
 
     def __init__(
         self, dispatcher: Dispatcher, planned: PlannedRunner, reuse: Reuse, confirmation: Confirmation
     ) -> None:
-        self._dispatcher, self._planned = dispatcher, planned
-        self._reuse, self._confirmation = reuse, confirmation
-        self.cases = RunnerCases(dispatcher, planned)
-        self._history = RunnerHistory(
-            dispatcher.session.plan.own.suite.cache, planned.name, planned.entry.binding_hash
-        )
+        self._dispatcher, self._planned, plan = dispatcher, planned, dispatcher.session.plan
+        self._reuse, self._confirmation, self._stop = reuse, confirmation, confirmation.early_stop
+        self._cases = RunnerCases(dispatcher, planned)
+        self._history = RunnerHistory(plan.own.suite.cache, planned.name, planned.entry.binding_hash)
+        cores = plan.jobs // 2 if planned.name in dispatcher.part.twinned else plan.jobs
+        self._split = Split(planned, self._history.timing, cores, frozen=plan.options.frozen)
         scope, shard = planned.to_start()
         self._selection = Selection(scope, planned.skip, shard)
-        self._job = self._job_for(self._selection)
-        self._shares: dict[int, Judgement] = {}
-        self._is_reused = False
+        self._job = _job(dispatcher, planned, self._selection, "start")
+        self._is_reused = self._has_failed = False
 
     def steps(self, setup: Step) -> list[Step]:
-        step, name, total = self._dispatcher.step, self._planned.name, self._count_shares()
-        doc = self._planned.binding.run or self._planned.binding.type
-        look_up = self._look_up if self._planned.binding.hermetic else None
-        shares = [
-            step(
-                "share",
-                f"{name}/{index}",
-                [setup],
-                partial(self._run_share, index, total),
-                Need.CORE,
-                look_up,
-            )
-            for index in (range(1, total + 1) if total > 1 else ())
+        step, name, runner = self._dispatcher.step, self._planned.name, self._planned.binding
+        look_up = self._look_up if runner.hermetic else None
+        starts: dict[str, Callable[[], None]] = {}
+        if self._stop.is_on and self._planned.is_whole and can_split(runner) and not runner.exclusive:
+            starts["likely"] = self._run_likely
+        starts |= {str(share.index): partial(self._run_share, share) for share in self._split.shares}
+        parts = [
+            step("share", f"{name}/{key}", [setup], run, Need.CORE, look_up) for key, run in starts.items()
         ]
-        return [*shares, step("runner", name, [setup, *shares], self._run, self._job.need, look_up, doc)]
-
-    def _count_shares(self) -> int:
-        """A split can miss a failure that depends on order, so `--frozen` splits only on request."""
-        plan, runner, timing = self._dispatcher.session.plan, self._planned.binding, self._history.timing
-        cores = plan.jobs // 2 if self._planned.name in self._dispatcher.part.twinned else plan.jobs
-        is_wanted = runner.split or not (plan.options.frozen or timing.depends_on_order)
-        is_possible = (
-            self._planned.is_whole and can_split(runner) and not (runner.exclusive or timing.is_parallel)
+        whole = step(
+            "runner", name, [setup, *parts], self._run, self._job.need, look_up, runner.run or runner.type
         )
-        return min(cores, math.floor(timing.seconds / _SECONDS_PER_SHARE)) if is_wanted and is_possible else 1
-
-    def _job_for(self, selection: Selection, folder: str = "start") -> Job:
-        return _job(self._dispatcher, self._planned, selection, folder)
+        return [*parts, whole]
 
     def _look_up(self) -> bool:
-        if not self._is_reused and (
-            earlier := self._reuse.earlier_tests(
-                self._job, (self._selection, self._dispatcher.session.plan.options.frozen)
-            )
-        ):
-            self._is_reused, (run_id, tests) = True, earlier
-            self.cases.add(tests)
-            self.cases.revise(
-                {i: replace(self.cases.outcomes[i], reused_from=run_id) for i in self.cases.tests}
-            )
-            self.cases.close(None, {})
+        asked = self._selection, self._dispatcher.session.plan.options.frozen
+        if not self._is_reused and (earlier := self._reuse.earlier_tests(self._job, asked)):
+            self._is_reused = True
+            self._cases.add_reused(*earlier)
         return self._is_reused
 
-    def _start(self, job: Job) -> Judgement:
-        return self._dispatcher.run(job, observer=Observer(self.cases.add))
+    def _start(self, selection: Selection, folder: str, *, may_stop: bool = True) -> Judgement:
+        if self._stop.is_on and may_stop:
+            failing = (
+                self._cases.id_of(test) for test in self._history.last_seen() if test.verdict == "fail"
+            )
+            known = [case_id for case_id in failing if not self._stop.would_stop(case_id)]
+            selection = replace(selection, fail_fast=True, known=known)
+        job = _job(self._dispatcher, self._planned, selection, folder)
+        observer = Observer(self._on_tests, self._should_stop if may_stop else bool)
+        return self._dispatcher.run(job, "" if folder == "start" else folder, observer)
 
-    def _run_share(self, index: int, total: int) -> None:
-        share = Share(index, total, self._history.timing.durations)
-        job = self._job_for(replace(self._selection, share=share), f"share-{index}")
-        self._shares[index] = self._start(dataclasses.replace(job, name=f"{job.name} {index}/{total}"))
+    def _on_tests(self, tests: list[Test]) -> None:
+        self._cases.add(tests)
+        self._has_failed |= any(
+            t.verdict == "fail" and self._stop.would_stop(self._cases.id_of(t)) for t in tests
+        )
+
+    def _should_stop(self) -> bool:
+        return self._has_failed or self._stop.is_stopped
+
+    def _run_likely(self) -> None:
+        changed = self._dispatcher.session.plan.changed_names
+        if (
+            ids := list(map(self._cases.id_of, changed.likely_tests(self._history.last_seen())))
+        ) and not self._should_stop():
+            self._start(replace(self._selection, scope=Scope("store", ids=ids), first=ids), "likely")
+
+    def _run_share(self, share: Share) -> None:
+        if not self._should_stop():
+            self._split.starts.append(
+                self._start(replace(self._selection, share=share), f"share-{share.index}")
+            )
 
     def _run(self) -> None:
         self._dispatcher.session.cancel.check()
-        shares = [share.results or Results(error="not started") for share in self._shares.values()]
-        joined = join_shares(shares)
-        if shares and joined.tests and not joined.error and all(map(self._stands, shares)):
-            return self._conclude(joined, list(self._shares.values()))
-        judgement = self._start(self._job)
-        if judgement.obstacle:
-            if judgement.obstacle.verdict == "fail":
-                self.cases.fail_known("The setup of its runner failed.")
-            return self.cases.close(judgement.obstacle.reason, judgement.obstacle.logs)
-        assert judgement.results is not None
-        if shares and not judgement.results.error:
-            passed = {self.cases.id_of(test) for test in judgement.results.tests if test.verdict != "fail"}
-            failed_apart = (self.cases.id_of(test) for test in joined.tests if test.verdict == "fail")
-            self._history.timing.depends_on_order |= bool(joined.error) or not passed.isdisjoint(failed_apart)
-        return self._conclude(judgement.results, [judgement])
+        part, cases = self._dispatcher.part, self._cases
+        if results := self._split.standing_results(
+            lambda test: part.verdict_before(cases.id_of(test)) == "fail"
+        ):
+            self._conclude(results, self._split.starts)
+        elif (
+            self._has_failed
+            and part.expected
+            and not any(test.name == LOAD for test in cases.failed().values())
+        ):
+            # The base can show sooner than a whole start whether these tests are sound when run apart.
+            self._submit_failures(withdraw=cases.withdraw)
+            self._stop.put_off.append(self._run_whole)
+        else:
+            self._stop.unless_stopped(self._run_whole)
 
-    def _stands(self, share: Results) -> bool:
-        """Many tests fail when run apart, so a failure counts only where the same share has passed."""
-        before = self._dispatcher.part.verdict_before
-        failed = [t for t in share.tests if t.verdict == "fail" and before(self.cases.id_of(t)) != "fail"]
-        return not failed or self._history.timing.has_passed(share.tests, failed)
+    def _run_whole(self, *, may_stop: bool = True) -> None:
+        self._has_failed = False
+        judgement = self._start(self._selection, "start", may_stop=may_stop)
+        if judgement.results:
+            self._conclude(judgement.results, [judgement])
+        elif judgement.obstacle:
+            if judgement.obstacle.verdict == "fail":
+                self._cases.fail_known("The setup of its runner failed.")
+            self._cases.close(judgement.obstacle.reason, judgement.obstacle.logs)
 
     def _conclude(self, results: Results, starts: list[Judgement]) -> None:
-        cases = self.cases
-        cases.keep_only(results.tests)
-        cases.add_unloaded(self._history.last_seen)
-        for start in starts:
-            tests = start.results.tests if start.results else []
-            failed = (cases.id_of(test) for test in tests if test.verdict == "fail")
-            cases.revise({i: replace(cases.outcomes[i], logs=start.logs) for i in failed})
-        # One case is enough to tell a later run that this setup once worked.
-        for case_id in list(itertools.islice(cases.tests, 1)) if starts[0].setup_hash else ():
-            cases.revise({case_id: replace(cases.outcomes[case_id], setup_hash=starts[0].setup_hash)})
-        cases.close(results.error and f"The runner '{self._planned.name}': {results.error}", starts[0].logs)
-        failed_tests = {i: t for i, t in cases.tests.items() if t.verdict == "fail" and t.failure != "load"}
-        hung = {case_id for case_id, test in failed_tests.items() if test.failure == "hang"}
-        failures = {case_id: cases.outcomes[case_id] for case_id in failed_tests}
-        self._confirmation.submit_tests(
-            self._job,
-            FailedTests(failures, hung, partial(start_tests, self._dispatcher, self._planned), cases.revise),
+        self._cases.record(results.tests, starts, self._history.last_seen)
+        self._submit_failures()
+        if results.stopped:
+            self._stop.put_off.append(partial(self._run_whole, may_stop=False))
+            return
+        self._cases.close(
+            results.error and f"The runner '{self._planned.name}': {results.error}", starts[0].logs
         )
         if not results.error:
             self._reuse.note_tests(self._job, results.tests)
-            self._remember(results, starts)
+            if self._planned.is_whole and not self._dispatcher.part.name:
+                self._split.learn(results)
+                self._history.save(list(self._cases.tests.values()))
 
-    def _remember(self, results: Results, starts: list[Judgement]) -> None:
-        if self._dispatcher.part.name or not self._planned.is_whole:
-            return
-        timing, times = self._history.timing, [start.duration_ms for start in starts]
-        if not self._shares or max(times) > _UNEVEN * min(times):
-            timing.durations = results.durations
-        timing.is_parallel = results.parallel
-        for share in self._shares.values():
-            if share.results and not share.results.error:
-                timing.note(share.results.tests)
-        self._history.save(list(self.cases.tests.values()))
+    def _submit_failures(self, withdraw: Callable[[set[str]], None] | None = None) -> None:
+        cases, failed = self._cases, self._cases.failed()
+        for case_id in failed:
+            self._stop.note_failure(case_id)
+        outcomes = {
+            case_id: cases.outcomes[case_id] for case_id, test in failed.items() if test.failure != "load"
+        }
+        hung = {case_id for case_id, test in failed.items() if test.failure == "hang"}
+        again = partial(start_tests, self._dispatcher, self._planned)
+        self._confirmation.submit_tests(self._job, FailedTests(outcomes, hung, again, cases.revise, withdraw))
 
 
 def start_tests(

@@ -22,7 +22,7 @@ from ratchet_tasks.system.errors import Refusal, Unavailable, describe
 from ratchet_tasks.system.files import make_ignored_folder, remove
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.masking import masked
-from ratchet_tasks.verdict.report import build_report
+from ratchet_tasks.verdict.report import Report, build_report
 from ratchet_tasks.verdict.run import UNSTORED, Problem, Run
 from ratchet_tasks.workspace.host import Host
 
@@ -52,6 +52,7 @@ class Session:
         self.artifacts = Artifacts.of_run(plan.project.root, plan.run.run_id)
         runs = None if plan.run.run_id == UNSTORED else Runs(plan.project)
         self.ledger = Ledger(masked(plan.run, plan.project.secrets), runs)
+        self.report: Report | None = None
         self.exit_status: int | None = None
         self._progress = Progress(sum(not item.preset for item in plan.own.planned))
         self._cleanup = ExitStack()
@@ -166,8 +167,10 @@ class Session:
         """Store the run, and print its report."""
         self.close()
         self.reading_commit.join()
-        self.ledger.finish(len(self.plan.invariants), cancelled=bool(self.cancel.signal))
-        report = build_report(self._for_report(self.ledger), self.plan.own.reference)
+        self.ledger.finish(
+            len(self.plan.invariants), cancelled=bool(self.cancel.signal), stopped=self.plan.is_stopped
+        )
+        self.report = report = build_report(self._for_report(self.ledger), self.plan.own.reference)
         signal = self.cancel.signal if report.interrupted else 0
         if signal:
             report.status = "incomplete"

@@ -44,7 +44,12 @@ def _keep_as_base(session: Session) -> None:
     session.cancel.check()
     session.reading_commit.join()
     run, own = session.ledger.run, session.plan.own
-    if run.commit and run.dirty is False and (work := [item for item in own.work() if own.setup_of(item)]):
+    if (
+        not session.plan.is_stopped
+        and run.commit
+        and run.dirty is False
+        and (work := [item for item in own.work() if own.setup_of(item)])
+    ):
         BaseCache(session.plan, run.commit).put(work, run.verdicts)
 
 
@@ -52,6 +57,8 @@ def _evaluate(session: Session, invariant: Invariant, kind: str) -> None:
     from ratchet_tasks.invariants import gate
     from ratchet_tasks.invariants.context import Context
 
+    if session.plan.is_stopped:
+        return
     plan, artifacts = session.plan, session.artifacts.below(f"{kind}s", invariant.id)
     limit = invariant.timeout_ms or plan.config.timeout_ms
     run, reference = session.ledger.run, plan.own.reference

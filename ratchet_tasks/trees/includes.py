@@ -39,14 +39,16 @@ def select(paths: list[str], entry: str) -> list[str]:
 class Includes:
     """The project files that each entry stands for. Each entry is looked up once."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, only: list[str] | None = None) -> None:
+        """`only` takes the place of the files that git doesn't ignore."""
+        self._project, self._only = project, only
         self._matches: dict[str, list[str]] = {}
         self._clashes: dict[tuple[str, str], str | None] = {}
 
     @cached_property
     def offered(self) -> list[str]:
-        return sorted(filter(_can_be_included, git.unignored_files(self._project.root)))
+        files = git.unignored_files(self._project.root) if self._only is None else self._only
+        return sorted(filter(_can_be_included, files))
 
     @cached_property
     def view(self) -> View | None:

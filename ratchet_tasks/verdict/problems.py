@@ -9,6 +9,8 @@ from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.run import Policy, Problem, Run
 from ratchet_tasks.verdict.shifts import shifted_ids
 
+STOPPED = Problem("run", "--fail-fast stopped at a failure, and left the rest unjudged.")
+
 
 def find_problems(run: Run, reference: Reference, baseline: Baseline | None, diff: Diff) -> list[Problem]:
     """The errors that no approval lifts. `reference` was promoted, and `baseline` is what held before."""
@@ -19,7 +21,9 @@ def find_problems(run: Run, reference: Reference, baseline: Baseline | None, dif
         problems.append(Problem("baseline", reference.message))
     if policy.frozen and run.base is None:
         problems += _nothing_to_freeze(reference)
-    if run.interrupted:
+    if run.stopped:
+        problems.append(STOPPED)
+    elif run.interrupted:
         problems.append(Problem("run", "The run was interrupted, or is still going on."))
     elif unmatched := _unmatched_globs(run):
         problems += [

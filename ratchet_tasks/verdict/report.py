@@ -13,6 +13,7 @@ from ratchet_tasks.verdict.comparison import compare_with_past
 from ratchet_tasks.verdict.diff import Diff
 from ratchet_tasks.verdict.history import RunStamp, Streak
 from ratchet_tasks.verdict.outcome import Clause, Outcome, Skip, Usage, Verdict, Vote, total_usage
+from ratchet_tasks.verdict.problems import STOPPED
 from ratchet_tasks.verdict.run import (
     CONTRIBUTOR_OF_KIND,
     CaseRecord,
@@ -168,6 +169,9 @@ def build_report(run: Run, reference: Reference) -> Report:
     cases = [_case_report(case, run.outcome(case.id), past.is_known) for case in run.cases]
     contributors = _contributions(run, cases, diff)
     failed = any(contributor.status == "fail" for contributor in contributors)
+    if failed and STOPPED in errors:
+        errors.remove(STOPPED)
+        past.warnings.append(STOPPED.message)
     gate = run.invariant_gate
     return Report(
         run_id=run.run_id,

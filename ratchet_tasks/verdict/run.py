@@ -176,6 +176,7 @@ class Run(Shape):
     gate: list[Contributor] | None = None
     invariant_gate: InvariantGate | None = None
     interrupted: bool = False
+    stopped: bool = False
     policy: Policy | None = None
     shard: Shard | None = None
     merged_from: list[str] = []

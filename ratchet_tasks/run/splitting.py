@@ -1,0 +1,60 @@
+"""Whether to split a runner's suite over the cores, and whether to believe what the shares found."""
+
+import math
+from collections.abc import Callable
+
+from ratchet_tasks.judges.job import Judgement
+from ratchet_tasks.plan.runners import PlannedRunner
+from ratchet_tasks.run.runner_history import Timing
+from ratchet_tasks.runners.results import Results, Test
+from ratchet_tasks.runners.shares import Share, join_shares
+from ratchet_tasks.runners.start import can_split
+
+# Each share pays for the runner's start-up, so it must have at least this much to do.
+_SECONDS_PER_SHARE = 1.5
+# A division is kept while it is about even, since a share that stays the same can vouch for a failure.
+_UNEVEN = 1.2
+
+
+class Split:
+    """The shares of one runner in one run, and what each has found. A suite that stays whole has none."""
+
+    def __init__(self, planned: PlannedRunner, timing: Timing, cores: int, *, frozen: bool) -> None:
+        self._timing, runner = timing, planned.binding
+        # A split can miss a failure that depends on order, so `--frozen` splits only on request.
+        is_wanted = runner.split or not (frozen or timing.depends_on_order)
+        is_possible = planned.is_whole and can_split(runner) and not (runner.exclusive or timing.is_parallel)
+        total = (
+            min(cores, math.floor(timing.seconds / _SECONDS_PER_SHARE)) if is_wanted and is_possible else 1
+        )
+        self.shares = (
+            [Share(index + 1, total, timing.durations) for index in range(total)] if total > 1 else []
+        )
+        self.starts: list[Judgement] = []
+
+    def standing_results(self, failed_before: Callable[[Test], bool]) -> Results | None:
+        """Many tests fail when run apart, so a new failure counts only where the same share has passed."""
+        joined = join_shares(self._results())
+        if len(self.starts) < len(self.shares) or joined.error or joined.stopped or not joined.tests:
+            return None
+        for share in self._results():
+            failed = [test for test in share.tests if test.verdict == "fail" and not failed_before(test)]
+            if failed and not self._timing.has_passed(share.tests, failed):
+                return None
+        return joined
+
+    def learn(self, final: Results) -> None:
+        """Update the timing from the results that decided the run, which may be those of a whole start."""
+        timing, shares, times = self._timing, self._results(), [start.duration_ms for start in self.starts]
+        if not times or max(times) > _UNEVEN * min(times):
+            timing.durations = final.durations
+        timing.is_parallel = final.parallel
+        failed_apart = {(t.file, t.name) for share in shares for t in share.tests if t.verdict == "fail"}
+        failed = {(test.file, test.name) for test in final.tests if test.verdict == "fail"}
+        timing.depends_on_order |= bool(failed_apart - failed) or bool(join_shares(shares).error)
+        for share in shares:
+            if not (share.error or share.stopped):
+                timing.note(share.tests)
+
+    def _results(self) -> list[Results]:
+        return [start.results or Results(error="It could not start.") for start in self.starts]
