@@ -1,5 +1,6 @@
 """Every command of `ratchet`, with its flags and its help."""
 
+from argparse import REMAINDER
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -109,9 +110,22 @@ TOP = {
     "init": Command(
         "init:init",
         "write a small suite that passes, and a dodo.py",
-        ["", "--ci github"],
+        ["", "--ci github", "--hook claude"],
         arguments={
-            "--ci": {"choices": ("github",), "help": "also write a workflow that gates pull requests"}
+            "--ci": {"choices": ("github",), "help": "also write a workflow that gates pull requests"},
+            "--hook": {
+                "choices": ("claude", "codex", "gemini", "cursor"),
+                "help": "also add a stop hook for this agent",
+            },
+        },
+    ),
+    "hook": Command(
+        "hook.command:hook",
+        "gate a coding agent's work when it stops; `ratchet init --hook` sets this up",
+        ["claude", "codex --fail-fast"],
+        arguments={
+            "agent": {"nargs": "?", "metavar": "AGENT", "help": "claude, codex, gemini or cursor"},
+            "flags": {"nargs": REMAINDER, "metavar": "FLAGS", "help": "any flags of `ratchet eval run`"},
         },
     ),
     "doctor": Command("doctor:doctor", "check that this machine has what the project needs", [""], [JSON]),

@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from ratchet_tasks.cli.hook.install import install_hook
 from ratchet_tasks.cli.init.example import EXAMPLE
 from ratchet_tasks.cli.init.files import Files
 from ratchet_tasks.cli.init.proposal import spec_text
@@ -18,8 +19,10 @@ SPEC = ".ratchet/evals/specs/tests.yaml"
 
 def init(arguments: Namespace) -> int:
     root = Path.cwd()
+    # First, since it may refuse.
+    hooks = [install_hook(root, arguments.hook)] if arguments.hook else []
     lines, to_do = _write_suite(root)
-    lines.append(_write_dodo(root))
+    lines += [_write_dodo(root), *hooks]
     if arguments.ci:
         from ratchet_tasks.cli.github import write_workflow
 

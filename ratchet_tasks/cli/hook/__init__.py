@@ -1,0 +1,1 @@
+"""`ratchet hook`: the gate as a coding agent's stop hook."""

@@ -1,0 +1,52 @@
+"""What the hook asks of the checkout: its branch, the commit to compare with, and whether it has changed."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system import git
+from ratchet_tasks.system.digests import digest
+
+_MOST_ANCESTORS = "2000"
+
+
+def _lines(root: Path, *arguments: str) -> list[str]:
+    return os.fsdecode(git.ask(root, *arguments) or b"").splitlines()
+
+
+def branch_name(root: Path) -> str:
+    return "".join(_lines(root, "symbolic-ref", "--quiet", "--short", "HEAD"))
+
+
+def base_commit(root: Path, head: str, trusted: Collection[str]) -> str:
+    """The merge base with the default branch. On that branch, a commit must not excuse what it brought."""
+    patterns = ("refs/remotes/origin/HEAD", "refs/remotes/*/HEAD", "refs/heads/main", "refs/heads/master")
+    refs = _lines(root, "for-each-ref", "--format=%(refname)", *patterns)
+    refs.sort(key=lambda ref: (ref != patterns[0], ref.startswith("refs/heads/"), ref))
+    base = "".join(_lines(root, "merge-base", refs[0], head)) if refs else ""
+    if base and base != head:
+        return base
+    if head in trusted or not trusted:
+        return head
+    ancestors = _lines(root, "rev-list", "--topo-order", f"--max-count={_MOST_ANCESTORS}", head)
+    return next((commit for commit in ancestors if commit in trusted), head)
+
+
+def tree_state(project: Project, ignored_inputs: list[str]) -> str:
+    """A fingerprint that changes with any write to a file of the project or of its suite."""
+    stamps = []
+    for path in sorted({*git.unignored_files(project.root), *ignored_inputs, *_suite_files(project)}):
+        with suppress(OSError):
+            info = os.stat(f"{project.root}/{path}")
+            stamps.append((path, info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns))
+    return digest(repr(stamps).encode(errors="backslashreplace"))
+
+
+def _suite_files(project: Project) -> Iterator[str]:
+    """Git may be told to ignore them."""
+    for folder, folders, names in os.walk(project.home):
+        if folder == str(project.evals):
+            folders[:] = (name for name in folders if name not in ("runs", "fixtures_cache"))
+        yield from (f"{project.label(folder)}/{name}" for name in names)

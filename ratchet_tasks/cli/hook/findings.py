@@ -1,0 +1,79 @@
+"""Judging the tree for the hook, and its report as findings."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from ratchet_tasks.cli.hook.memory import Finding
+from ratchet_tasks.graph.reporting import stdout_set_aside
+from ratchet_tasks.graph.tasks import execute
+from ratchet_tasks.plan.flags import Options
+from ratchet_tasks.report.sections import sections
+from ratchet_tasks.run.planning import make_plan
+from ratchet_tasks.run.session import Session
+from ratchet_tasks.suite.bindings import LlmJudge
+from ratchet_tasks.suite.manifest import Mutation
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.digests import digest
+from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.text import plain
+from ratchet_tasks.verdict.report import Report
+
+_BLOCKS, _EXPECTATION_BLOCKS = 3, 1
+_LINES = 12
+_MOST_PER_SECTION = 100
+_LABELS = {
+    "expectation": "CHANGED EXPECTATION",
+    "invariant": "INVARIANT",
+    "regression": "REGRESSION",
+    "failure": "FAIL",
+    "error": "ERROR",
+}
+# Addresses, times, run ids and a case's history differ between two runs that show the same thing.
+_INCIDENTAL = re.compile(r"0x[0-9a-f]+|\d[\d.]* ?m?s\b|\d{8}T\d{9}Z-\w+|\d\d:\d\d:[\d.,]+|\nHistory: .*")
+
+
+class NotJudged(Exception):
+    """The hook could not check the tree, for a reason that is not the agent's to mend."""
+
+
+def judge(project: Project, options: Options) -> tuple[list[Finding], list[str]]:
+    """The findings, and the entries of `include` that the run read."""
+    try:
+        plan = make_plan(project, options)
+    except Refusal as refusal:
+        return [
+            _finding("ERROR in the suite", project.secrets.mask(str(refusal)), _BLOCKS, is_error=True)
+        ], []
+    plan.invariants = [i for i in plan.invariants if not (isinstance(i, Mutation) and i.seeder == "agent")]
+    bindings = plan.own.bindings()
+    if (
+        not bindings
+        and not plan.own.runners
+        and any(isinstance(i.binding, LlmJudge) for i in plan.own.planned)
+    ):
+        raise NotJudged("every case needs a model. `ratchet eval run` judges them.")
+    session = Session(plan)
+    with stdout_set_aside():
+        execute(session)
+    if session.cancel.signal or session.report is None:
+        raise NotJudged("it was interrupted.")
+    included = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
+    files = sorted(entry for entry in included if (project.root / entry).is_file())
+    return [] if session.report.status == "pass" else list(_of_report(session.report)), files
+
+
+def _of_report(report: Report) -> Iterator[Finding]:
+    for section in sections(report, _LINES):
+        for entry in islice(section.entries, _MOST_PER_SECTION) if section.kind in _LABELS else ():
+            text = "\n".join(filter(None, [entry.text, *entry.diffs, entry.again]))
+            blocks = _EXPECTATION_BLOCKS if section.kind == "expectation" else _BLOCKS
+            yield _finding(
+                f"{_LABELS[section.kind]} {entry.title}", text, blocks, is_error=section.kind == "error"
+            )
+
+
+def _finding(title: str, text: str, blocks: int, *, is_error: bool) -> Finding:
+    # The command in `Again:` names the base commit, which may move while the failure stays the same.
+    evidence = _INCIDENTAL.sub("", plain(text).rpartition("\nAgain: ")[0] or plain(text))
+    return Finding(plain(title), plain(text), digest(evidence.encode()), blocks, is_error)
