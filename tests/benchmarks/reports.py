@@ -1,4 +1,7 @@
-"""Reports of a run with 64,000 tests, beside a baseline and three earlier runs of that size."""
+"""Reports of a run with 64,000 tests, beside a baseline and three earlier runs of that size.
+
+Each figure is the best of three tries.
+"""
 
 import json
 import shutil
@@ -46,8 +49,8 @@ def _opening(page):
         shutil.which("chromium"),
         f"opening={page.as_uri()}",
     )
-    printed = subprocess.run(argv, check=True, capture_output=True).stdout
-    return seconds(json.loads(printed)["opening"]["milliseconds"] / 1000)
+    visits = (json.loads(subprocess.check_output(argv)) for _ in range(3))
+    return seconds(min(visit["opening"]["milliseconds"] for visit in visits) / 1000)
 
 
 ALL = (reports,)
