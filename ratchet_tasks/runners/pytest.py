@@ -21,5 +21,7 @@ class Pytest(PluginAdapter):
             # Before pytest 8, a package is collected through its __init__.py.
             unwanted_files=[file for file in start.unwanted(".py") if not file.endswith("/__init__.py")],
             unwanted_functions={start.absolute(file): names for file, names in groups.items()},
+            # Many tests need what another test file imports, and importing is the cheap part of collecting.
+            imports_all=bool(division or start.selector.selection.shard),
             partial=start.selector.is_partial,
         )

@@ -79,6 +79,8 @@ class Division:
 def _slices(file: str, groups: dict[str, tuple[float, int]], most: float) -> Iterator[Item]:
     in_tests = sum(seconds for group, (seconds, _) in groups.items() if group)
     with_loading = 1 + groups.get("", (0, 0))[0] / max(in_tests, 0.001)
+    if list(groups) == [""]:
+        yield groups[""][0], f"{file}\0\0"
     for group, (seconds, count) in groups.items():
         if group:
             # Names fall evenly into slices only where there are several to each.

@@ -44,8 +44,9 @@ class Tally:
             case events.Opened():
                 self.open_files[self._namer.file(event.path)] = None
             case events.Closed():
-                self.open_files.pop(self._namer.file(event.path), None)
-                self._spend(self._namer.file(event.path), "", event.seconds)
+                self.open_files.pop(file := self._namer.file(event.path), None)
+                if self._selector.wants_file(file):
+                    self._spend(file, "", event.seconds)
             case events.Unloaded():
                 self.end_file(self._namer.file(event.path), event.verdict, event.message, "load")
             case events.Paused():

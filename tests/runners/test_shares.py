@@ -44,6 +44,13 @@ def test_one_heavy_function_is_divided_in_order_and_new_tests_run(project):
     assert joined.durations["test_a.py"]["test_rows"][1] == 400
 
 
+def test_a_share_imports_the_files_of_the_others(project):
+    project.write("test_a.py", "import sys\nsys.ready = True\ndef test_a(): pass\n")
+    project.write("test_b.py", "import sys\ndef test_b(): assert sys.ready\n")
+    shares = split(project.box, {"test_a.py": {"test_a": (1, 1)}, "test_b.py": {"test_b": (1, 1)}})
+    assert [share.verdicts for share in shares] == [{"test_a": "pass"}, {"test_b": "pass"}]
+
+
 def test_shares_that_collect_different_tests_are_an_error(project):
     project.write("test_a.py", ROWS.format("[f'{__import__(\"os\").getpid()}-{n}' for n in range(40)]"))
     shares = split(project.box, {"test_a.py": {"test_rows": (10, 40)}})

@@ -5,10 +5,12 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from _pytest.reports import CollectReport
 
 if TYPE_CHECKING:
     from ratchet_tasks.runners.plugins.ratchet_channel import Channel
@@ -52,19 +54,29 @@ class Narrower:
 
     def __init__(self) -> None:
         self._files = set(_channel.request["unwanted_files"])
+        self._ignored = set() if _channel.request["imports_all"] else self._files
         self._functions = {file: set(names) for file, names in _channel.request["unwanted_functions"].items()}
 
     if int(pytest.__version__.split(".")[0]) >= 7:
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-            return str(collection_path) in self._files or None
+            return str(collection_path) in self._ignored or None
 
     else:
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_ignore_collect(self, path: Any) -> bool | None:  # type: ignore[misc]
-            return str(path) in self._files or None
+            return str(path) in self._ignored or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        if not isinstance(collector, pytest.Module) or _path(collector) not in self._files:
+            return None
+        # The start that has this file reports its faults.
+        with suppress(Exception, pytest.skip.Exception, pytest.fail.Exception):
+            collector.obj  # noqa: B018
+        return CollectReport(collector.nodeid, "passed", None, [])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: object) -> list[Any] | None:

@@ -31,14 +31,16 @@ class Speedups:
     def pytest_collection_finish(self, session: Any) -> None:
         if gc.get_threshold() == self._ours:
             gc.set_threshold(self._usual[0], self._usual[1], _RARELY)
-        _print_no_passes(session.config)
+        reporter = session.config.pluginmanager.getplugin("terminalreporter")
+        if type(reporter) is TerminalReporter:
+            _print_no_passes(session.config, reporter)
+            # Only their number is used. Kept alive, they would slow each `gc.collect()` of a test.
+            deselected = reporter.stats.get("deselected", [])
+            deselected[:] = deselected[:1] * len(deselected)
 
 
-def _print_no_passes(config: Any) -> None:
+def _print_no_passes(config: Any, reporter: Any) -> None:
     """Nobody reads the dots. Passes are still counted, since other plug-ins read those counts."""
-    reporter = config.pluginmanager.getplugin("terminalreporter")
-    if type(reporter) is not TerminalReporter:
-        return
 
     def log_report(report: Any) -> None:
         if report.outcome != "passed" or hasattr(report, "wasxfail") or "passed" not in reporter.stats:
