@@ -3,7 +3,6 @@
 from collections import Counter
 
 import pytest
-from support import TOOLS, require
 
 
 @pytest.fixture
@@ -103,12 +102,10 @@ def test_a_long_line_is_shown_around_its_change_and_without_secrets(box, mutate)
     assert "s3cr3t" not in str(box.stored_run()) + (box.root / mutant["diffPath"]).read_text()
 
 
-def test_in_go_a_mutant_that_the_compiler_refuses_is_unviable_without_a_build(box, mutate):
-    go = require((TOOLS / "go/bin/go").exists(), "Go") and TOOLS / "go/bin/go"
-    box.env |= {"GOCACHE": str(TOOLS / "go-cache"), "GOPROXY": "off", "GOTOOLCHAIN": "local"}
+def test_in_go_a_mutant_that_the_compiler_refuses_is_unviable_without_a_build(box, go, mutate):
     box.write("go.mod", "module till\n")
     box.write("till.go", "package till\n\nfunc Join(a, b string) string { return a + b }\n")
     check = 'func TestJoin(t *testing.T) { if Join("a", "b") != "ab" { t.Fail() } }\n'
     box.write("till_test.go", f'package till\n\nimport "testing"\n\n{check}')
-    outcomes = {mutant["after"][32:]: mutant["outcome"] for mutant in mutate(test=f"{go} test")["artifacts"]}
+    outcomes = {mutant["after"][32:]: mutant["outcome"] for mutant in mutate(test="go test")["artifacts"]}
     assert outcomes == {'return "" }': "killed", "return a - b }": "unviable"}
