@@ -14,6 +14,7 @@ from ratchet_tasks.system.shell_syntax import BadSyntax, parse
 _VERSION_SECONDS = 20
 _PYTHON_VERSION = "import importlib.metadata as m, sys; print(m.version(sys.argv[1]))"
 _NODE_PROGRAMS = ("vitest", "jest", "cucumber-js")
+_INSTALLERS = ("uv", "poetry", "npm", "pnpm", "yarn")
 _SHELL_WORDS = ("cd", "export", "set", "source", ".", "exec", "if", "test", "[", "unset", "umask", "ulimit")
 
 
@@ -25,12 +26,12 @@ class Readiness(NamedTuple):
 
 
 def examine_runner(runner: Runner) -> Readiness:
-    """Only a run shows what a setup installs, so of a setup only its own program is checked."""
+    """Only a run shows what a setup installs, so of a setup only its own programs are checked."""
     needs = adapter_of(runner).needs
     brings_programs = runner.setup or runner.fixture or any("node_modules" in i for i in runner.include)
-    program = _first_program(runner.setup or runner.run or "")
-    if program and not shutil.which(program) and not (program in _NODE_PROGRAMS and brings_programs):
-        return Readiness(f"{program} is not on PATH", f"# Install {program}.")
+    for program in _needed_programs(runner.setup or runner.run or ""):
+        if not shutil.which(program) and not (program in _NODE_PROGRAMS and brings_programs):
+            return Readiness(f"{program} is not on PATH", f"# Install {program}.")
     if runner.type in _NODE_PROGRAMS and not shutil.which("node"):
         return Readiness("node is not on PATH", "# Install Node.js.")
     if runner.setup:
@@ -48,14 +49,17 @@ def examine_runner(runner: Runner) -> Readiness:
     return _check_version([python, "-c", _PYTHON_VERSION, runner.type], needs, install)
 
 
-def _first_program(command: str) -> str | None:
-    """None for what the shell or the project provides."""
+def _needed_programs(command: str) -> list[str]:
+    """The first, unless the shell or the project provides it, and each installer that it doesn't install."""
     try:
         programs = [pipeline.programs[0] for pipeline in parse(command).pipelines if pipeline.programs]
     except (BadSyntax, RecursionError):
-        return None
-    first = next(iter(programs), "")
-    return first if re.fullmatch(r"[\w.+-]+", first) and first not in _SHELL_WORDS else None
+        return []
+    first = [name for name in programs[:1] if re.fullmatch(r"[\w.+-]+", name) and name not in _SHELL_WORDS]
+    later = [name for name in programs if name in _INSTALLERS]
+    return first + [
+        name for name in later if not re.search(rf"corepack|curl|install [^\n;&]*\b{name}\b", command)
+    ]
 
 
 def _check_version(argv: list[str], needs: str, remedy: str) -> Readiness:

@@ -8,7 +8,7 @@ from ratchet_tasks.cli.hook.install import install_hook
 from ratchet_tasks.cli.init.example import EXAMPLE
 from ratchet_tasks.cli.init.files import Files
 from ratchet_tasks.cli.init.proposal import spec_text
-from ratchet_tasks.cli.init.survey import propose
+from ratchet_tasks.cli.init.survey import propose, to_do
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import OUT, show
 from ratchet_tasks.system.text import plain
@@ -21,14 +21,14 @@ def init(arguments: Namespace) -> int:
     root = Path.cwd()
     # First, since it may refuse.
     hooks = [install_hook(root, arguments.hook)] if arguments.hook else []
-    lines, to_do = _write_suite(root)
+    lines, first = _write_suite(root)
     lines += [_write_dodo(root), *hooks]
     if arguments.ci:
         from ratchet_tasks.cli.github import write_workflow
 
         lines.append(write_workflow(root))
-    first = [f"First: {step}" for step in dict.fromkeys(to_do)]
-    show(OUT, "".join(f"{plain(line)}\n" for line in [*lines, "", *first, "Next: ratchet eval run"]))
+    lines += ["", *(f"First: {step}" for step in first), "Next: ratchet eval run"]
+    show(OUT, "".join(f"{plain(line)}\n" for line in lines))
     return 0
 
 
@@ -36,15 +36,16 @@ def _write_suite(root: Path) -> tuple[list[str], list[str]]:
     """Returns what was done, and what the user must do before the first run."""
     if _has_suite(Project(root)):
         return ["kept     .ratchet/, which already has a suite"], []
-    runners = propose(Files(root))
-    files = {SPEC: spec_text(runners)} if runners else EXAMPLE
-    for name, text in files.items():
+    files = Files(root)
+    runners = propose(files)
+    created = {SPEC: spec_text(runners)} if runners else EXAMPLE
+    for name, text in created.items():
         _create(root / name, text)
     found = [runner.describe() for runner in runners] or [
         "no test runner that ratchet knows; here is an example"
     ]
-    lines = [*(f"found    {line}" for line in found), *(f"created  {name}" for name in files)]
-    return lines, [step for runner in runners for step in runner.to_do()]
+    lines = [*(f"found    {line}" for line in found), *(f"created  {name}" for name in created)]
+    return lines, to_do(files, runners)
 
 
 def _has_suite(project: Project) -> bool:

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from functools import cache
 from posixpath import relpath
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from ratchet_tasks.cli.init.files import Files, Table, folder_of, join, strings,
 from ratchet_tasks.cli.init.proposal import Install, in_folder
 from ratchet_tasks.cli.init.python_project import PythonProject, make_placeholders, mentions
 from ratchet_tasks.system import git
+from ratchet_tasks.system.text import some
 
 _UNPINNED = re.compile(r"(?m)^(?![#\s-]|$)(?!.*(==|@))|^-e")
-_NAMES_A_FILE = re.compile(r"(?m)^(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
 _LIST_INSTALLED = "import importlib.metadata as m; print(*(d.metadata['Name'] for d in m.distributions()))"
 
 
@@ -101,7 +102,9 @@ def _from_lock(files: Files, locked: _Locked, start: str, needs: list[str]) -> I
     home = folder_of(locked.file)
     install = Install(f"installed by {locked.tool} from {locked.file}", programs=[locked.tool.lower()])
     install.inputs = locked.inputs
-    install.before_tests = [f"source {shlex.quote(relpath(join(home, '.venv/bin/activate'), start))}"]
+    # ratchet itself activates a .venv in the root.
+    if home != ".":
+        install.before_tests = [f"source {shlex.quote(relpath(join(home, '.venv/bin/activate'), start))}"]
     variables = {name for project in locked.editable if (name := project.version_variable())}
     version = "".join(f"{name}={_last_version(files)} " for name in sorted(variables))
     placeholders = [project.placeholders() for project in locked.editable]
@@ -125,38 +128,39 @@ def _last_version(files: Files) -> str:
 
 def _pip(files: Files, project: PythonProject, needs: list[str]) -> Install | None:
     """Requirements files are a lock when they pin every version."""
-    wanted = project.requirements()
-    read = list(wanted)
-    for path in read:
-        named = files.present(folder_of(path), *_NAMES_A_FILE.findall(files.text(path)))
-        read += [other for other in named if other not in read]
+    wanted, read = project.requirements(), project.all_requirements()
     text = "\n".join(map(files.text, read))
     if "==" not in text or _UNPINNED.search(text):
         return None
     words = [word for path in wanted for word in ("-r", path)]
     words += [name for name in needs if not mentions(text, name)]
-    install = _active_environment(files, project, [])
-    install.summary = f"installed by pip from {', '.join(wanted)}"
-    install.setup, install.inputs = [shlex.join(["pip", "install", *words])], read
-    return install
+    return Install(
+        f"installed by pip from {', '.join(wanted)}",
+        setup=[shlex.join(["pip", "install", *words])],
+        inputs=read,
+        ignored_files=project.generated_files(),
+    )
 
 
 def _active_environment(files: Files, project: PythonProject, needs: list[str]) -> Install:
     install = Install("run in the active Python environment", ignored_files=project.generated_files())
     installed = _installed_packages()
     in_src = any(relpath(path, project.folder).startswith("src/") for path in project.modules())
-    if in_src and not (project.name and _normal(project.name) in installed):
+    if in_src and _normal(project.name) not in installed:
         install.before_tests = ['export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"']
-    if missing := [name for name in needs if name not in installed]:
-        venv = join(project.folder, ".venv")
-        if (files.root / venv / "bin" / needs[0]).exists() and not os.environ.get("VIRTUAL_ENV"):
-            command = f"source {shlex.quote(venv)}/bin/activate"
+    declared = list(map(_normal, project.dependencies(needs[0])))
+    if missing := [name for name in dict.fromkeys([*needs, *declared]) if name not in installed]:
+        activate = join(project.folder, ".venv/bin/activate")
+        if (files.root / activate).exists() and not os.environ.get("VIRTUAL_ENV"):
+            command = ["source", activate]
         else:
-            command = shlex.join(["pip", "install", *project.pip_arguments(needs[0]), *missing])
-        install.advice = [f"{command}  (the active Python environment lacks {missing[0]})"]
+            undeclared = [name for name in missing if name not in declared]
+            command = ["pip", "install", *project.pip_arguments(needs[0]), *undeclared]
+        install.advice = [f"{shlex.join(command)}  # the active environment lacks {some(missing, 3)}"]
     return install
 
 
+@cache
 def _installed_packages() -> set[str]:
     """Of the Python on PATH, which need not be the one that runs ratchet."""
     python = shutil.which("python") or shutil.which("python3")

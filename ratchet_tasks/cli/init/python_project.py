@@ -13,6 +13,9 @@ _PURE_BACKENDS = ("flit_core", "hatchling", "pdm.backend", "poetry.core", "setup
 _READS_SOURCES = re.compile(
     r"force-include|ext-modules|cmdclass|shared-data|external-data|script-files|hooks\.(?!vcs)|\.poetry\.build\b"
 )
+_NAMES_A_FILE = re.compile(r"(?m)^(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
+# One with a marker may not be meant for this machine.
+_REQUIREMENT = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*)(?![\w.+:/-])[^;\n]*$")
 _VERSION_FROM_GIT = {
     r"setuptools[-_]scm|hatch-vcs|flit[-_]scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
     r"uv-dynamic-versioning": "UV_DYNAMIC_VERSIONING_BYPASS",
@@ -101,10 +104,33 @@ class PythonProject:
                 "-e",
                 ("." if self.folder == "." else f"./{self.folder}") + (f"[{extras}]" if extras else ""),
             ]
-        for group in self.groups_for(tool):
-            if group in table(self.settings, "dependency-groups"):
-                words += ["--group", group if self.folder == "." else f"{self.manifest}:{group}"]
+        for group in self._groups_for_pip(tool):
+            words += ["--group", group if self.folder == "." else f"{self.manifest}:{group}"]
         return words
+
+    def _groups_for_pip(self, tool: str) -> list[str]:
+        is_required = mentions("\n".join(map(self._files.text, self.all_requirements())), tool)
+        return _for_tests(table(self.settings, "dependency-groups"), None if is_required else tool)
+
+    def dependencies(self, tool: str) -> list[str]:
+        """The names of the packages that `pip_arguments` asks for, less its own."""
+        extras, groups = (
+            table(self._project, "optional-dependencies"),
+            table(self.settings, "dependency-groups"),
+        )
+        lists = [self._project.get("dependencies"), *map(extras.get, self.extras_for(tool))]
+        lists += map(groups.get, self._groups_for_pip(tool))
+        lines = [line for each in lists if isinstance(each, list) for line in each if isinstance(line, str)]
+        names = _REQUIREMENT.findall("\n".join([*lines, *map(self._files.text, self.requirements())]))
+        return [name for name in names if name != self.name]
+
+    def all_requirements(self) -> list[str]:
+        """With the files that they refer to."""
+        found = self.requirements()
+        for path in found:
+            named = self._files.present(folder_of(path), *_NAMES_A_FILE.findall(self._files.text(path)))
+            found += [other for other in named if other not in found]
+        return found
 
     def requirements(self) -> list[str]:
         """Its requirements files for running, and those for testing or else for development."""
