@@ -133,10 +133,11 @@ def _pip(files: Files, project: PythonProject, needs: list[str]) -> Install | No
     if "==" not in text or _UNPINNED.search(text):
         return None
     words = [word for path in wanted for word in ("-r", path)]
-    words += [name for name in needs if not mentions(text, name)]
+    # On a line of their own, since pip wants hashes for all packages of a command or for none.
+    unlisted = [name for name in needs if not mentions(text, name)]
     return Install(
         f"installed by pip from {', '.join(wanted)}",
-        setup=[shlex.join(["pip", "install", *words])],
+        setup=[shlex.join(["pip", "install", *each]) for each in (words, unlisted) if each],
         inputs=read,
         ignored_files=project.generated_files(),
     )
