@@ -20,4 +20,5 @@ class Vitest(PluginAdapter):
             partial=selector.is_partial,
             **choice_of_files(start),
         )
-        return start.command("vitest", ["--run", f"--reporter={start.side_dir}/vitest-reporter.mjs"])
+        # Vitest refuses a second `--run`, and the project's script may have one.
+        return start.command("vitest", ["--no-watch", f"--reporter={start.side_dir}/vitest-reporter.mjs"])

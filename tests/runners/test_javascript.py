@@ -93,6 +93,13 @@ def test_only_hides_no_test(project, runner):
     assert project.start(runner).verdicts == {"one": "pass", "two": "skipped"}
 
 
+@pytest.mark.parametrize("run", ["vitest --run", "vitest --watch=false", "vitest watch"])
+def test_vitest_runs_once_whatever_the_command_says(project, run):
+    write(project, "vitest", "a.test.js", "test('one', () => {})")
+    started = project.start("vitest", run=run, timeout_ms=30_000)
+    assert (started.verdicts, started.error) == ({"one": "pass"}, None)
+
+
 def test_a_process_that_dies_is_not_green(project, runner):
     write(project, runner, "a.test.js", "test('dies', () => { process.kill(process.pid, 'SIGKILL') })")
     assert project.start(runner).error

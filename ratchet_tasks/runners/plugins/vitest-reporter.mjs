@@ -36,6 +36,8 @@ export default class Reporter {
       config.bail = 0;
       if (!config.browser?.enabled) config.setupFiles = [setup, ...config.setupFiles];
     }
+    // `vitest watch` overrides `--no-watch`.
+    vitest.config.watch = false;
     if (request.partial) {
       vitest.config.passWithNoTests = true;
       // A part of the suite would miss any threshold.
