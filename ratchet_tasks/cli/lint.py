@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
+from ratchet_tasks.cli.check_files import Survey
 from ratchet_tasks.cli.common import answer
 from ratchet_tasks.invariants.monotonic import unknown_measure
 from ratchet_tasks.plan.cases import plan_case
@@ -26,20 +27,24 @@ def check(arguments: Namespace) -> int:
     except Refusal as refusal:
         config, found = Config(), [str(refusal)]
     suite = Suite(project, config)
-    found += [*_of_suite(suite), *_of_manifest(project)]
+    includes = Includes(project)
+    found += [*_of_suite(suite, includes), *_of_manifest(project)]
+    survey = Survey(suite, includes)
+    found += survey.faults
     mask = project.secrets.mask
     faults = list(dict.fromkeys(line for fault in found for line in mask(fault).splitlines()))
     summary = count(len(faults), "fault") if faults else "No faults."
-    answer(arguments, {"ok": not faults, "faults": faults}, "\n".join([*faults, summary]))
+    document = {"ok": not faults, "faults": faults, "checkFiles": survey.found}
+    answer(arguments, document, "\n".join([*survey.lines(), *faults, summary]))
     return 1 if faults else 0
 
 
-def _of_suite(suite: Suite) -> Iterator[str]:
+def _of_suite(suite: Suite, includes: Includes) -> Iterator[str]:
     cases, broken = suite.features.load(EVERYTHING)
     yield from broken.values()
     if not (cases or broken or suite.specs.runners):
         yield ".ratchet/features/: holds no scenario. Write one in a file whose name ends in .feature."
-    suite.specs.reject(Includes(suite.project).fault)
+    suite.specs.reject(includes.fault)
     yield from suite.specs.warnings()
     for entry in suite.specs.all_entries():
         fixture = entry.binding.fixture if entry.binding else None

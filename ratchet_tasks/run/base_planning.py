@@ -89,6 +89,11 @@ class _Planner:
             self._compare_scenario(item)
         invariants = self._compare_invariants()
 
+        if not self._suite.is_ancestor():
+            ref = self._policy.baseline_ref
+            advice = f"Merge it, or give `$(git merge-base {ref} HEAD)`."
+            said = f"{ref} is not in HEAD's history, so its newer checks may fail on this code. {advice}"
+            run.warnings += [] if said in run.warnings else [said]
         base.has_suite = bool(self._specs.all_entries() or self._changes or self._suite.faults)
         base.faults = [*self._suite.faults, *self._faults]
         base.changes = [*self._changes.values(), *self._file_changes()]

@@ -66,6 +66,11 @@ class BaseSuite:
                 project.label(folder), "the branch removed this submodule, and its files with it."
             )
 
+    def is_ancestor(self) -> bool:
+        root = self._project.root
+        is_unborn = git.resolve(root, "HEAD") is None
+        return is_unborn or git.ask(root, "merge-base", "--is-ancestor", self.commit, "HEAD") is not None
+
     def cases(self, scope: Scope) -> list[Case]:
         found, faults = self.suite.features.load(scope)
         for source, fault in faults.items():

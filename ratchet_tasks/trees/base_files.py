@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.trees.changes import Changes, is_file_or_link
-from ratchet_tasks.trees.check_files import check_files
+from ratchet_tasks.trees.check_files import check_files, files_with_settings
 from ratchet_tasks.trees.includes import Includes
-from ratchet_tasks.trees.runner_settings import Restored, holds_runner_settings, restore_settings
+from ratchet_tasks.trees.runner_settings import Restored, restore_settings
 from ratchet_tasks.trees.view import View
 
 # For the real path of each file that differs, the file that takes its place, or None to leave it out.
@@ -117,8 +117,7 @@ class BaseFiles:
         # New files have no say in what the base's files are, or a branch could turn its code into a check.
         checks = check_files(files.keys() - new, globs) | (check_files(files, globs) & new if new else set())
         found = self.old(files[name] for name in changed & checks)
-        shared = [name for name in changed - checks if holds_runner_settings(name)]
-        for name in check_files(shared, [*shared, *globs]):
+        for name in files_with_settings(changed - checks, globs):
             if restored := self._with_old_settings(files[name]):
                 found[files[name]] = restored
         return OldChecks(found, {files[name] for name in changed} - found.keys())

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 
 from ratchet_tasks.system.digests import fingerprint
-from ratchet_tasks.trees.check_files import check_files
-from ratchet_tasks.trees.runner_settings import holds_runner_settings, settings_in
+from ratchet_tasks.trees.check_files import check_files, files_with_settings
+from ratchet_tasks.trees.runner_settings import settings_in
 from ratchet_tasks.trees.tree import Tree
 
 
@@ -17,9 +17,8 @@ def check_digests(tree: Tree, globs: Sequence[str], digest_of: Callable[[bytes],
     for name in checks:
         node = nodes[name]
         digests[name] = (node.digest or digest_of(node.origin)) if node.is_file else ascii(node.target)
-    shared = [name for name in nodes.keys() - checks if holds_runner_settings(name) and nodes[name].is_file]
-    for name in check_files(shared, [*shared, *globs]):
-        if settings := settings_in(name, tree.read(nodes[name])):
+    for name in files_with_settings(nodes.keys() - checks, globs):
+        if nodes[name].is_file and (settings := settings_in(name, tree.read(nodes[name]))):
             digests[name] = fingerprint(settings)
     return digests
 

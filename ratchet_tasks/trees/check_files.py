@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ratchet_tasks.trees.includes import select
+from ratchet_tasks.trees.runner_settings import holds_runner_settings
 
 _SCRIPT = r"[cm]?[jt]sx?"
 _TEST_FOLDER = re.compile(
     r"(?:^|/)(?:(?:unit|integration|functional|acceptance|e2e)[-_]?)?[Tt]ests?/"
     r"|(?:^|/)(?:e2e|cypress|__(?:tests?|snapshots|image_snapshots|mocks|fixtures)__"
-    r"|test[-_]?data|step[-_]definitions|[^/]+\.[Tt]ests|[^/]+\.spec\.\w+-snapshots)/"
+    r"|test[-_]?(?:data|utils?|helpers?|support)|step[-_]definitions|[^/]+\.[Tt]ests|[^/]+\.spec\.\w+-snapshots)/"
 )
 _TEST_FILE = re.compile(
     r"test_.*\.(?:py|sh|rb|c|cc|cpp)|.*_test\.(?:py|go|sh|rb|rs|c|cc|cpp|exs|dart|[jt]s)|.*_spec\.rb"
@@ -19,15 +20,16 @@ _TEST_FILE = re.compile(
 )
 _SUPPORT_FILE = re.compile(
     rf".*\.(?:snap|ambr|golden)|.*\.approved\.\w+|.*\.steps\.{_SCRIPT}"
-    r"|(?:conftest|sitecustomize|usercustomize)\.py"
+    r"|(?:conftest|sitecustomize|usercustomize)\.py|test[-_]?(?:[Uu]tils?|[Hh]elpers?)\.\w+"
+    r"|(?:run[-_]?)?tests?\.(?:sh|bash)|run[-_]?tests\.py"
 )
 _RUNNER_SETTINGS = re.compile(
-    r"\.?pytest\.(?:ini|toml)|behave\.ini|\.behaverc|\.rspec|\.mocharc\.\w+|phpunit\.xml(?:\.dist)?"
+    r"\.?pytest\.(?:ini|toml)|behave\.ini|\.behaverc|\.rspec|\.mocharc\.\w+|noxfile\.py|\.env\.test|phpunit\.xml(?:\.dist)?"
     r"|cucumber\.(?:[cm]?[jt]s|json|ya?ml)"
     rf"|(?:jest|vitest|playwright|cypress)[.-](?:.*\.)?(?:config|setup|workspace|projects)\.(?:.*\.)?(?:{_SCRIPT}|json)"
     rf"|(?:setup-?[Tt]ests?|tests?[.-]?[Ss]etup)\.{_SCRIPT}"
 )
-_SPEC_FILE = re.compile(rf".*(?:_spec\.rb|[._-]?[Ss]pec\.{_SCRIPT})")
+_JASMINE_SPEC = re.compile(rf".*[Ss]pec\.{_SCRIPT}")
 _SOURCE_FOLDERS = frozenset({"src", "lib", "app"})
 
 
@@ -37,7 +39,7 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
     Give every file of the tree: what a folder is depends on what else it holds.
     """
     listed = sorted(paths)
-    by_content = tuple(_places_of_gherkin(listed) | _folders_of_specs(listed))
+    by_content = tuple(_places_of_gherkin(listed) | _folders_with_tests(listed))
     found = {path for path in listed if _is_named_as_check(path) or f"{path}/".startswith(by_content)}
     for glob in globs:
         if glob.startswith("!"):
@@ -45,6 +47,14 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
         else:
             found.update(select(listed, glob))
     return found
+
+
+def files_with_settings(code: Iterable[str], globs: Sequence[str]) -> set[str]:
+    """Of the files that are no checks, those whose section for a runner is one, unless a `!glob` says no."""
+    shared = [path for path in code if holds_runner_settings(path)]
+    return set(shared).difference(
+        *(select(sorted(shared), glob[1:]) for glob in globs if glob.startswith("!"))
+    )
 
 
 def holds_only_tests(path: str) -> bool:
@@ -80,9 +90,11 @@ def _places_of_gherkin(paths: list[str]) -> set[str]:
     return places
 
 
-def _folders_of_specs(paths: list[str]) -> set[str]:
-    """A folder called `spec` may as well hold an API's description."""
-    found = (
-        re.match(r"(?:.*/)?specs?/", path) for path in paths if "spec" in path and _SPEC_FILE.fullmatch(path)
-    )
-    return {match[0] for match in found if match}
+def _folders_with_tests(paths: list[str]) -> set[str]:
+    """A folder called `spec` may as well describe an API, and a package called `testing` is often code."""
+    folders = set()
+    for path in paths:
+        found = re.match(r"(?:.*/)?specs?/|testing/", path) if "spec" in path or "testing" in path else None
+        if found and (holds_only_tests(path) or _JASMINE_SPEC.fullmatch(path)):
+            folders.add(found[0])
+    return folders

@@ -68,6 +68,11 @@ def _later_times(tree: "Tree", after: int) -> dict[int, int]:
     return later
 
 
+def is_committed(path: bytes) -> bool:
+    """False for what installers and interpreters leave in a folder."""
+    return _SELDOM_COMMITTED.isdisjoint(path.split(b"/"))
+
+
 def parent_of(path: bytes) -> bytes:
     return path.rpartition(b"/")[0]
 
@@ -129,8 +134,7 @@ class Tree:
         return digest(msgspec.msgpack.encode(files))
 
     def committed(self) -> Iterator[Node]:
-        """The files and links, less what installers and interpreters leave."""
-        return (n for n in self.nodes if not n.is_folder and _SELDOM_COMMITTED.isdisjoint(n.path.split(b"/")))
+        return (n for n in self.nodes if not n.is_folder and is_committed(n.path))
 
     def get(self, path: bytes) -> Node | None:
         position = bisect_left(self.paths, path)

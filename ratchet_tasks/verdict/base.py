@@ -21,7 +21,7 @@ from ratchet_tasks.verdict.case_id import (
     runner_of,
     split_id,
 )
-from ratchet_tasks.verdict.moves import pair_tests
+from ratchet_tasks.verdict.moves import function_of, pair_tests
 from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome
 from ratchet_tasks.verdict.run import FORMAT_VERSION, Base, CaseRecord, InvariantGate, Policy, Problem, Run
 from ratchet_tasks.verdict.shape import Shape
@@ -88,6 +88,7 @@ class BaseComparison:
         self._old = {i: o.original() for i, o in run.verdicts.items()} if base.same_code else base.old
         self.expectations: list[ChangedExpectation] = []
         self.removed: list[str] = []
+        self._unrun: list[str] = []
         self._failures: dict[str, Outcome] = {}
         self.errors: list[Problem] = []
         self._approvable = list(base.faults)
@@ -97,6 +98,7 @@ class BaseComparison:
         moved = self._find_moves()
         # A test may have moved to a file of another shard.
         self.removed = [] if run.shard else [case_id for case_id in self.removed if case_id not in moved]
+        self._approvable += self._find_unrun()
         self._gate = self._compare_invariants()
 
     @cached_property
@@ -167,9 +169,9 @@ class BaseComparison:
             if held and case_id not in self._run.verdicts:
                 self._failures[case_id] = own
         elif cross is None:
-            # The code decides which parameters and doctests there are.
             if _is(old, "pass") and not _is(own, "pass"):
                 self.removed.append(case_id)
+                self._unrun.append(case_id)
         elif cross.verdict == "fail" and held:
             self.expectations.append(self._expectation(case_id, cross))
             if not self._policy.accept_changed_checks:
@@ -235,6 +237,13 @@ class BaseComparison:
         added = (c for c in self._run.cases if c.id not in self._old and c.id not in self._base.cross)
         passing = (case for case in added if self._run.outcome(case.id).verdict == "pass")
         return pair_tests(map(self._record, self.removed), passing) | self._base.renamed
+
+    def _find_unrun(self) -> Iterator[Problem]:
+        """The code may decide which parameters a test has. A test that is gone with all of them never ran."""
+        if unrun := set(self._unrun).intersection(self.removed):
+            still_run = {function_of(case_id) for case_id in (*self._run.verdicts, *self._base.cross)}
+            for case_id in sorted(i for i in unrun if function_of(i) not in still_run):
+                yield Problem(case_id, "It passes on the base, and on this code the runner doesn't find it.")
 
     def _compare_invariants(self) -> InvariantGate | None:
         gate = self._run.invariant_gate

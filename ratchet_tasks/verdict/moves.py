@@ -26,12 +26,17 @@ def pair_tests(gone: Iterable[CaseRecord], new: Iterable[CaseRecord]) -> dict[st
     return pairs
 
 
+def function_of(case_id: str) -> str:
+    """A test's id without its parameters."""
+    file, name = split_id(case_id)
+    return f"{file}#{name.partition('[')[0]}"
+
+
 def _traits(case: CaseRecord) -> list[Trait]:
     """What a test keeps when it moves to another file, when a parameter changes, or when it is retitled."""
     if runner_of(case.id) is None:
         return []
-    file, name = split_id(case.id)
-    traits: list[Trait] = [("name", name), ("function", file, name.partition("[")[0])]
+    traits: list[Trait] = [("name", split_id(case.id)[1]), ("function", function_of(case.id))]
     if case.steps:
         traits.append(("steps", *(step.text for step in case.steps)))
     return traits

@@ -7,7 +7,7 @@ tests/helpers.py pkg/tests/data/big.csv src/test/java/CartTest.java integration_
 cart_test.py cart/cart_test.go cart/testdata/in.txt src/cart.test.tsx src/cart.spec.mjs src/__mocks__/db.js
 src/__snapshots__/cart.test.js.snap conftest.py src/sitecustomize.py pytest.ini web/jest.config.cjs
 vitest.setup.ts vitest.unit.config.mts src/setupTests.js cucumber.json .behaverc
-playwright.config.ts e2e/pages.ts
+playwright.config.ts e2e/pages.ts src/testUtils.tsx internal/testutil/db.go scripts/test.sh .env.test
 """
 CODE = """
 src/click/testing.py src/werkzeug/test.py contest/latest.py src/features/cart.ts app/steps/pay.py
@@ -32,6 +32,7 @@ def test_code_with_a_similar_name_is_no_check():
         ("src/features/cart/a.feature src/features/cart/steps/s.js", "src/features/cart/cart.js"),
         ("bdd/a.feature bdd/environment.py bdd/support/world.js", "environment.py"),
         ("spec/cart_spec.rb spec/support/db.rb", "docs/spec/api.md"),
+        ("testing/test_a.py testing/helpers.py", "numpy/testing/utils.py"),
     ],
 )
 def test_a_folder_is_known_by_what_it_holds(checks, code):

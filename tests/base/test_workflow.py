@@ -1,5 +1,6 @@
 import pytest
 import yaml
+from base.till import cover_up, open_till
 from support import TOOLS, require
 
 WORKFLOW = ".github/workflows/ratchet.yml"
@@ -37,3 +38,40 @@ def test_a_workflow_that_exists_is_kept(box):
     box.write(WORKFLOW, "mine")
     assert f"kept     {WORKFLOW}" in box.call("ratchet", "init", "--ci", "github").stdout
     assert (box.root / WORKFLOW).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("event", "approved", "status"),
+    [
+        ("pull_request", "false", 1),
+        ("pull_request", "true", 0),
+        ("merge_group", "false", 0),
+        ("push", "false", 0),
+    ],
+)
+def test_its_judging_step_on_a_merge_commit(box, event, approved, status):
+    open_till(box)
+    assert box.call("ratchet", "init", "--ci", "github").status == 0
+    box.commit()
+    box.git("switch", "--create", "work")
+    cover_up(box)
+    box.commit()
+    box.git("switch", "main")
+    box.write("README", "main has moved on")
+    base = box.commit()
+    box.git("merge", "--no-ff", "--message=merge", "work")
+    box.git("clone", "--depth=2", box.root.as_uri(), str(box.out / "job"))
+    (script,) = (step["run"] for step in steps_of(box) if step.get("name") == "Judge")
+    box.env |= {
+        "GITHUB_EVENT_NAME": event,
+        "APPROVED": approved,
+        "QUEUE_BASE": base,
+        "RUNNER_TEMP": str(box.out),
+        "GITHUB_STEP_SUMMARY": str(box.out / "summary"),
+        "RATCHET_CACHE_DIR": str(box.home / "cache"),
+    }
+
+    assert box.call("bash", "-e", "-c", script, cwd=box.out / "job").status == status
+
+    assert ("Changed expectations" in (box.out / "summary").read_text()) == (event != "push")
+    assert (box.out / "reports/junit.xml").exists() and list(box.home.glob("cache/*/base/[!.]*"))

@@ -136,7 +136,7 @@ def test_mending_a_test_that_fails_on_the_base_is_green():
     assert (found.status, found.diff.fixed_cases) == ("pass", [TEST])
 
 
-@pytest.mark.parametrize(("own", "cross"), [(None, "pass"), ("skipped", "pass"), (None, None), (None, SAME)])
+@pytest.mark.parametrize(("own", "cross"), [(None, "pass"), ("skipped", "pass")])
 def test_a_removed_case_is_listed_and_frozen_refuses_it(own, cross):
     found = [report(own, cross, "pass", flags) for flags in ({}, FROZEN, FROZEN | ACCEPT)]
     assert [r.status for r in found] == ["pass", "incomplete", "pass"]
@@ -154,6 +154,14 @@ def test_a_removed_case_is_listed_and_frozen_refuses_it(own, cross):
 )
 def test_a_moved_test_is_not_removed(new, verdict, status):
     assert report({new: verdict}, "pass", "pass", FROZEN).status == status
+
+
+@pytest.mark.parametrize("cross", [None, SAME])
+def test_a_test_that_the_code_makes_vanish_is_an_error_and_a_parameter_is_not(cross):
+    assert [report(None, cross, "pass", flags).status for flags in ({}, ACCEPT)] == ["incomplete", "pass"]
+    now = {f"{TEST}[1]": "pass"}
+    found = report(now, cross or now, now | {f"{TEST}[2]": "pass"})
+    assert (found.status, found.removed_cases) == ("pass", [f"{TEST}[2]"])
 
 
 def test_one_new_test_takes_the_place_of_one():
