@@ -43,8 +43,8 @@ class EvidenceJudge:
                 done = workspace.run(self.binding.capture)
                 evidence.logs, stdout = job.artifacts.keep_logs(done.streams), done.stdout
                 if not done.ok:
-                    judgement.outcomes[job.case.id] = decided(
-                        "capture", False, f"the capture failed: {done.summary()}"
+                    judgement.outcomes[job.case.id] = _without_evidence(
+                        "capture", f"the capture failed: {done.summary()}"
                     )
                     judgement.outcomes[job.case.id].command = self.binding.capture
                     judgement.missing_program, judgement.timed_out = done.missing_program, bool(done.overrun)
@@ -55,8 +55,14 @@ class EvidenceJudge:
                 if self.with_inputs:
                     evidence.inputs = collect(context, workspace.folder, self.binding.inputs, stdout)
             except NoInput as missing:
-                judgement.outcomes[job.case.id] = decided("inputs", False, str(missing))
+                judgement.outcomes[job.case.id] = _without_evidence("inputs", str(missing))
         return judgement
+
+
+def _without_evidence(clause: str, reason: str) -> Outcome:
+    outcome = decided(clause, False, reason)
+    outcome.failure = "setup"
+    return outcome
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from ratchet_tasks.verdict.case_id import (
     split_id,
 )
 from ratchet_tasks.verdict.moves import function_of, pair_tests
-from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome
+from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome, unjudged
 from ratchet_tasks.verdict.run import FORMAT_VERSION, Base, CaseRecord, InvariantGate, Policy, Problem, Run
 from ratchet_tasks.verdict.shape import Shape
 
@@ -177,6 +177,9 @@ class BaseComparison:
             if not self._policy.accept_changed_checks:
                 self._failures[case_id] = cross
         elif cross.verdict == "fail":
+            # A test can be absent on the base because the code decides on its parameters. A scenario can't.
+            if old is None and not runner_of(case_id) and not self._run.interrupted:
+                old = unjudged("It was not judged there.")
             if old and old.verdict != "skipped" and not ran_and_failed(old) and old.reason != NOT_REACHED:
                 said = "The base's check fails on this code, and the base itself can't be judged."
                 self._approvable.append(
@@ -224,7 +227,7 @@ class BaseComparison:
         promoted, old = self._promoted.get(case_id), self._old.get(case_id)
         if old is None and (runner_of(case_id) or case_id not in self._old_records):
             return self._promoted[case_id]
-        case = condense_case(self._record(case_id), old or Outcome("unjudged", "", "judged"))
+        case = condense_case(self._record(case_id), old or unjudged(""))
         if promoted and promoted.verdict == "pass" and _is(self.run.verdicts.get(case_id), "fail"):
             return replace(case, verdict="pass")
         if promoted and case.verdict == "unjudged" and (case.kind or promoted.manual):

@@ -53,14 +53,15 @@ def adopt(project, suite):
         project.time("git", *arguments)
 
 
+def editor(project, names):
+    """A function that gives each of these files another last line whenever it is called."""
+    originals, numbers = {name: Path(project.root, name).read_text() for name in names}, itertools.count()
+    return lambda: [project.write(name, f"{text}# {next(numbers)}\n") for name, text in originals.items()]
+
+
 def measure(project, suite, rounds):
     adopt(project, suite)
-    source, numbers = Path(project.root, suite.source), itertools.count()
-    original = source.read_text()
-
-    def edit():
-        source.write_text(f"{original}# {next(numbers)}\n")
-
+    edit = editor(project, [suite.source])
     plain = ("python", "-m", suite.runner)
     references = [plain, (*plain, "-n", "2")] if suite.runner == "pytest" else [plain]
     project.time(*plain)
@@ -83,6 +84,33 @@ def click(project):
     measure(project, CLICK, rounds=5)
 
 
+def click_base(project):
+    """With --baseline-ref and the base in the cache: when only the code changed, and when a test did too."""
+    adopt(project, CLICK)
+    plain, with_ref = ("python", "-m", "pytest"), (*RUN, "--baseline-ref", "HEAD")
+    for argv in (plain, RUN, RUN):
+        project.time(*argv)
+    for label, names, reference in (
+        ("no check changed", [CLICK.source], RUN),
+        ("a test file changed", [CLICK.source, "tests/test_options.py"], plain),
+    ):
+        edit = editor(project, names)
+        for flags in ((), ("--frozen",)):
+            # --frozen doesn't split the suite, so the run that it is compared with must not either.
+            other = (*RUN, "-j", "1") if flags and reference == RUN else reference
+            edit()
+            project.time(*with_ref, *flags)
+            ours, theirs = project.compare((*with_ref, *flags), other, before=edit)
+            described = f"{seconds(theirs)} `{' '.join(other[2:])}`"
+            row(
+                f"click, {' '.join([label, *flags])}",
+                seconds(ours),
+                "",
+                described,
+                f"{ours / theirs:.2f}x the time",
+            )
+
+
 def python_docx(project):
     measure(project, PYTHON_DOCX, rounds=5)
 
@@ -95,4 +123,4 @@ def packaging(project):
     measure(project, PACKAGING, rounds=3)
 
 
-ALL = (click, python_docx, more_itertools, packaging)
+ALL = (click, click_base, python_docx, more_itertools, packaging)

@@ -61,6 +61,7 @@ class _WebCase:
         if done is None:
             _, _, output = said.summary().partition("\n")
             outcome = self._outcome(False, problem or "", f"\n{output}".rstrip())
+            outcome.failure = "setup"
         else:
             outcome = self._read_result(done, f"\n\n`start` failed: {said.summary()}" if died else "")
         streams = done.streams if done else {}
