@@ -104,7 +104,7 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     )
     base = read_base(suite, includes, policy)
     gate = resolve_gate(suite.config, options, base.suite.config if base else None)
-    cases = suite.cases(scope)
+    cases = suite.cases(scope, base.suite.features.load(scope)[0] if base and scope.cases else ())
     run = Run(runs.new_id(), now(), scope, [], {}, FORMAT_VERSION, gate, policy=policy)
     own = Part(suite, includes, load_baseline(project, policy))
     plan = RunPlan(options, run, own, resolve_jobs(options, suite.config))

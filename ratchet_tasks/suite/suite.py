@@ -1,5 +1,7 @@
 """A project's config, features and specs, loaded together."""
 
+from collections.abc import Sequence
+
 from ratchet_tasks.suite.case import Case, IdGuesser, id_prefix
 from ratchet_tasks.suite.config import Config, load_config
 from ratchet_tasks.suite.features import Features
@@ -24,14 +26,15 @@ class Suite:
         self.features = Features(project, self.cache)
         self.specs = Specs(project, self.cache)
 
-    def cases(self, scope: Scope) -> list[Case]:
+    def cases(self, scope: Scope, of_base: Sequence[Case] = ()) -> list[Case]:
+        """A glob must match one of them, or a case that only the base commit has."""
         found, faults = self.features.load(scope)
         if faults:
             raise Refusal("\n".join(faults.values()))
         for pattern in scope.cases:
             may_be_a_test = any(may_start_with(pattern, f"{name}/") for name in self.specs.runners)
             if not (may_be_a_test and scope.kind in ("store", "changes")) and not any(
-                star_match(pattern, case.id) for case in found
+                star_match(pattern, case.id) for case in (*found, *of_base)
             ):
                 advice = IdGuesser(case.id for case in found).suggest(pattern)
                 raise Refusal(f"No case matches '{pattern}'.{advice or ' `ratchet eval set` lists the ids.'}")

@@ -139,7 +139,7 @@ def test_deleting_the_whole_suite_hides_nothing(box):
     (box.root / SUITE).unlink()
     box.spec({})
     box.write("src/price", "43")
-    assert gate(box).json["regressions"] == [A]
+    assert gate(box).json["regressions"] == gate(box, "--case", A).json["regressions"] == [A]
 
 
 def test_settings_and_invariants_show_their_old_and_new_text(box):
