@@ -15,6 +15,7 @@ from ratchet_tasks.suite.config import load_config
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import exit_status_of
 from ratchet_tasks.system.text import plain
+from ratchet_tasks.workspace.kept import remove_kept
 
 _GROUP_DOCS = {
     "setup": "warm the setup cache; `doit clean` of this task empties it",
@@ -59,4 +60,5 @@ def empty_the_cache(on_failure: Callable[[int], object]) -> None:
 def _clear() -> int:
     project = Project.find()
     clear_cache(project.cache(load_config(project).cache_dir))
+    remove_kept(project.root)
     return 0

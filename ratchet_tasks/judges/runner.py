@@ -23,7 +23,7 @@ class RunnerJudge(NamedTuple):
 
     def judge(self, context: JobContext) -> Judgement:
         observer = context.observer
-        with context.workspace() as workspace:
+        with context.workspace(warm=True) as workspace:
             results = run_tests(
                 self.name, self.runner, workspace, self.selection, observer.on_tests, observer.should_stop
             )

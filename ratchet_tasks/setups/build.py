@@ -40,6 +40,7 @@ class SetupResult:
     key: SetupKey | None = None
     record: SetupRecord | None = None
     foreign: bool = False
+    may_be_kept: bool = True
     holder: BinaryIO | None = None
     pack: bytes | None = None
     site: WorkingCopy | None = None
@@ -103,7 +104,9 @@ class Setups:
         """Build the tree, unless another run has stored one since the look-up."""
         if not setup.command:
             pack = self._host.scratch.new_file_path()
-            return SetupResult(setup, miss.source, snapshot(miss.source, pack), pack=pack)
+            return SetupResult(
+                setup, miss.source, self._host.snapshots.take(miss.source, setup.name, pack), pack=pack
+            )
         source, key = (miss.source, miss.key) if miss.key else self._keyed(setup, miss.source)
         with self.cache.building(setup.slot, self._host.cancel.sleep):
             if miss.key and self.cache.entry_names(setup.slot) != miss.entries:
@@ -135,7 +138,7 @@ class Setups:
         if result.holder:
             result.holder.close()
         if result.site:
-            result.site.discard()
+            result.site.close()
         if result.pack:
             os.unlink(result.pack)
 
@@ -187,15 +190,14 @@ class Setups:
         if site.left_running:
             self._serving |= key.programs
         if volatile:
-            record.reason = f"it runs every time: {volatile}"
+            record.reason, result.may_be_kept = f"it runs every time: {volatile}", False
             self.cache.drop(setup.slot)
         elif not key.live and setup.cacheable:
             self._kept.append((setup.slot, key.programs, record))
             # Git's index holds inodes, so git would take the site for unchanged, and no other copy.
             if not any(node.path.endswith(b".git/index") for node in result.tree.nodes):
                 result.site = None
-                site.copy.adopt(result.tree)
-                host.copies.give(site.copy)
+                host.copies.adopt(site.copy, result.tree, setup.name)
             try:
                 self.cache.store(setup.slot, key, result.tree, pack, site.layer.outside)
             except OSError as error:
@@ -219,7 +221,7 @@ class Setups:
         if not done.ok:
             record.state = "failed"
             record.failure = workspace.relative(workspace.with_hint(done.summary(), "setupInclude"))
-            copy.discard()
+            copy.close()
             return None
         done.require_programs()
         return Site(copy, layer, result.source, setup.fixture, done.left_running)

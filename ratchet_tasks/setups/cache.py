@@ -17,8 +17,8 @@ import msgspec
 
 from ratchet_tasks.setups.key import SetupKey
 from ratchet_tasks.system.digests import digest, file_digest
-from ratchet_tasks.system.files import make_ignored_folder, remove
-from ratchet_tasks.system.locks import Pause, locked, try_lock
+from ratchet_tasks.system.files import make_ignored_folder
+from ratchet_tasks.system.locks import Pause, locked, remove_unless_locked, try_lock
 from ratchet_tasks.system.text import plain, some
 from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.trees.pack import read_archive, write_archive
@@ -140,7 +140,7 @@ class SetupCache:
     def drop(self, prefix: str) -> None:
         """Remove the entries of a slot, or of `<slot>.<key>`."""
         for file in self._entries(prefix):
-            _remove_unless_used(file)
+            remove_unless_locked(file)
 
     def tidy(self, slots: Collection[str]) -> None:
         """Keep the last few entries of each slot in use, and the last few other slots of its fixture.
@@ -155,7 +155,7 @@ class SetupCache:
         for file in sorted(ages, key=ages.__getitem__):
             slot, fixture = file.name, file.name.partition("-")[0]
             if file.name.startswith(".") and ages[file] > _ABANDONED_SECONDS:
-                _remove_unless_used(file)
+                remove_unless_locked(file)
             elif "." not in slot:
                 if fixture in spare and slot not in slots:
                     spare[fixture] -= 1
@@ -163,13 +163,13 @@ class SetupCache:
                     self._trim(slot)
                 else:
                     self.drop(slot)
-                    _remove_unless_used(file)
+                    remove_unless_locked(file)
 
     def _trim(self, slot: str) -> None:
         keys: set[str] = set()
         for file in self._last_used_first(slot):
             if _key_of(file) in keys or len(keys) == _ENTRIES_KEPT:
-                _remove_unless_used(file)
+                remove_unless_locked(file)
             else:
                 keys.add(_key_of(file))
 
@@ -216,14 +216,4 @@ def clear_cache(cache: Path) -> None:
     """Setups, hermetic passes and parsed files. An entry that a run is using stays."""
     for file in cache.rglob("[!.]*"):
         if file.is_file():
-            _remove_unless_used(file)
-
-
-def _remove_unless_used(file: Path) -> None:
-    with suppress(OSError):
-        fd = os.open(file, os.O_RDONLY)
-        try:
-            if try_lock(fd):
-                remove(file)
-        finally:
-            os.close(fd)
+            remove_unless_locked(file)

@@ -28,8 +28,9 @@ class CaseTree:
 
     @contextmanager
     def workspace(self, timeout_ms: int, *, warm: bool = False) -> Iterator[CopyWorkspace]:
-        """A pristine copy."""
-        with self._host.copies.lend(self.tree) as copy:
+        """A pristine copy. A `warm` one has the same path in every run, and keeps Python's bytecode."""
+        name = self._result.setup.name if self._result.may_be_kept else None
+        with self._host.copies.lend(self.tree, name, warm=warm) as copy:
             if copy.folder not in self._envs:
                 self._envs[copy.folder] = self._env(copy.folder)
             env = dict(self._envs[copy.folder])

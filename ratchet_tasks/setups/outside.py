@@ -76,7 +76,7 @@ def _folder_digest(pattern: str, env: Mapping[str, str], hashes: Hashes) -> str 
     if any(f"{folder}/".startswith(above) for folder in busy) or above.startswith(_NO_FILES):
         return None
     files = sorted(islice(_files(pattern), _MOST_FILES_OF_A_FOLDER + 1))
-    if not 0 < len(files) <= _MOST_FILES_OF_A_FOLDER:
+    if len(files) > _MOST_FILES_OF_A_FOLDER or not (files := list(filter(os.path.isfile, files))):
         return None
     with suppress(OSError):
         return fingerprint(list(hashes.of_files(ascii(pattern), files).items()))
@@ -86,4 +86,4 @@ def _folder_digest(pattern: str, env: Mapping[str, str], hashes: Hashes) -> str 
 def _files(pattern: str) -> Iterator[bytes]:
     for match in map(os.fsencode, [pattern] if os.path.isdir(pattern) else glob.iglob(pattern)):
         below = (b"%b/%b" % (folder, name) for folder, _, names in os.walk(match) for name in names)
-        yield from filter(os.path.isfile, below if os.path.isdir(match) else [match])
+        yield from below if os.path.isdir(match) else [match]

@@ -60,8 +60,8 @@ def _from_source(tree: Tree, source: Tree, paths: set[bytes]) -> Tree:
     nodes = list(tree.nodes)
     stamps = dict(tree.stamps)
     for path in paths:
-        built, original = nodes[tree.index[path]], source.nodes[source.index[path]]
-        nodes[tree.index[path]] = msgspec.structs.replace(
+        built, original = nodes[tree.position(path)], source.nodes[source.position(path)]
+        nodes[tree.position(path)] = msgspec.structs.replace(
             original, mode=built.mode, mtime=built.mtime, root_at=()
         )
         stamps[original.origin] = source.stamps[original.origin]

@@ -8,7 +8,6 @@ from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.text import suggest
 from ratchet_tasks.trees.includes import Includes
-from ratchet_tasks.trees.pack import snapshot
 from ratchet_tasks.trees.scan import is_git_pointer, scan
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.trees.view import View
@@ -16,7 +15,7 @@ from ratchet_tasks.workspace.host import Host
 
 
 class MissingFixture(Exception):
-    pass
+    """A binding names a fixture that has no folder."""
 
 
 def missing_fixture(project: Project, name: str, view: View | None = None) -> str | None:
@@ -28,7 +27,10 @@ def missing_fixture(project: Project, name: str, view: View | None = None) -> st
 
 
 class Sources:
-    """Reads all included files at once, so that every case sees the project at the same moment."""
+    """The fixtures and included files of one part of a run.
+
+    It reads all included files at once, so that every case sees the project at the same moment.
+    """
 
     def __init__(
         self, project: Project, includes: Includes, bindings: Iterable[BaseBinding], host: Host
@@ -40,7 +42,8 @@ class Sources:
         self._included = Tree.empty()
         if entries:
             listed = scan(bytes(project.root), only=includes.files(entries), view=includes.view)
-            self._included = host.hashes.fill(snapshot(listed, host.scratch.new_file_path()), "included")
+            read = host.snapshots.take(listed, f"included {sorted(entries)}", host.scratch.new_file_path())
+            self._included = host.hashes.fill(read, "included")
 
     def before_setup(self, setup: SetupSpec) -> Tree:
         tree = Tree.empty()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ratchet_tasks.system.errors import Unavailable
@@ -120,11 +121,21 @@ def files_by_ignore_rules(folder: Path) -> list[str] | None:
 
 def _existing(folder: Path, names: bytes) -> list[str]:
     """The listed files and links that exist, with those of submodules."""
-    files = []
-    for name in sorted({os.fsdecode(name).rstrip("/") for name in names.split(b"\0") if name}):
+    listed = {name.rstrip("/") for name in os.fsdecode(names).split("\0")[:-1]}
+    # Reading each folder once is much faster than asking about each file.
+    files = listed & set(_files_in(folder, {name[: name.rfind("/") + 1] for name in listed}))
+    for name in listed - files:
         path = os.path.join(folder, name)
         if os.path.islink(path) or os.path.isfile(path):
-            files.append(name)
+            files.add(name)
         elif os.path.exists(os.path.join(path, ".git")):
-            files += [f"{name}/{inner}" for inner in unignored_files(Path(path))]
+            files.update(f"{name}/{inner}" for inner in unignored_files(Path(path)))
+    return sorted(files)
+
+
+def _files_in(root: Path, prefixes: set[str]) -> list[str]:
+    files = []
+    for prefix in prefixes:
+        with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
+            files += [prefix + entry.name for entry in entries if entry.is_file()]
     return files

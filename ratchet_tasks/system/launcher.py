@@ -20,11 +20,13 @@ from ratchet_tasks.system.text import duration
 
 
 class Launcher:
-    """The starter of one run's commands."""
+    """The starter of one run's commands. Working copies lie in `folder` and in `kept`."""
 
-    def __init__(self, folder: str, marker: str, secrets: Secrets, cancel: Cancel) -> None:
+    def __init__(
+        self, folder: str, marker: str, secrets: Secrets, cancel: Cancel, kept: str | None = None
+    ) -> None:
         self.folder = folder
-        self._shared = Surroundings(folder, marker, secrets, cancel)
+        self._shared = Surroundings(folder, marker, secrets, cancel, (f"{folder}/", f"{kept or folder}/"))
         self.cancel = cancel
         self._bash = shutil.which("bash")
         self._lingering = ExitStack()

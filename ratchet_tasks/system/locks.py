@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ratchet_tasks.system.errors import Unavailable
@@ -18,6 +18,12 @@ def try_lock(fd: int, *, shared: bool = False) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def remove_unless_locked(file: Path) -> None:
+    with suppress(OSError), open(file, "rb") as opened:
+        if try_lock(opened.fileno()):
+            file.unlink()
 
 
 @contextmanager

@@ -88,6 +88,7 @@ class Surroundings(NamedTuple):
     marker: str
     secrets: Secrets
     cancel: Cancel
+    copy_prefixes: tuple[str, ...]
 
 
 class Process:
@@ -108,7 +109,7 @@ class Process:
         self._missing = missing
         self._cancel = surroundings.cancel
         self._traced = traced = TracedCommand(
-            surroundings.marker, cwd, in_copy=cwd.startswith(f"{surroundings.folder}/")
+            surroundings.marker, cwd, in_copy=cwd.startswith(surroundings.copy_prefixes)
         )
         self.stdout = Output(surroundings.folder, surroundings.secrets)
         self.stderr = Output(surroundings.folder, surroundings.secrets)

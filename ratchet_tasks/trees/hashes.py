@@ -11,7 +11,7 @@ from ratchet_tasks.system.memo import Memo
 from ratchet_tasks.trees.tree import Stamp, Tree, stamp_of
 
 # A file changed this recently could change again within one tick of the coarsest file system's clock.
-_SETTLED_NS = 2 * 10**9
+SETTLED_NS = 2 * 10**9
 
 
 class Hashes:
@@ -29,7 +29,7 @@ class Hashes:
 
     def fill(self, tree: Tree, name: str) -> Tree:
         """The tree with a digest on each file. The digests are remembered under `name`."""
-        lacking = {n.origin: tree.stamps[n.origin] for n in tree.nodes if n.is_file and not n.digest}
+        lacking = {n.origin: tree.stamps[n.origin] for n in tree.nodes if not n.digest and n.origin}
         if not lacking:
             return tree
         digests = self._of_files(name, lacking)
@@ -43,7 +43,7 @@ class Hashes:
         self._memo.save(most=2000)
 
     def _of_files(self, name: str, stamps: dict[bytes, Stamp]) -> dict[bytes, str]:
-        settled = time.time_ns() - _SETTLED_NS
+        settled = time.time_ns() - SETTLED_NS
         known = self._memo.get(name) or {}
         fresh = {
             path: known[path] if path in known and known[path][0] == stamp else (stamp, file_digest(path))

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
 from typing import BinaryIO
@@ -15,7 +16,7 @@ from ratchet_tasks.trees.tree import Changed, Node, Tree, stamp_of
 
 # The offset, in an archive, of a file whose bytes were left out of it.
 NOT_PACKED = -1
-_LARGE = 16 * MIB
+LARGE = 16 * MIB
 _BLOCK = 4096
 _WORTH_CLONING = 64 * 1024
 _NO_KERNEL_COPY = (errno.EXDEV, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EPERM)
@@ -88,10 +89,10 @@ def snapshot(tree: Tree, pack: bytes, *, busy: bool = False, rewrites: Callable[
 
     Where a text file that `rewrites` picks spells the tree's path, as in a venv, a copy gets its own.
     """
-    frozen, _ = freeze(tree, pack, root=tree.root, leave=lambda node: node.size >= _LARGE, busy=busy)
+    frozen, _ = freeze(tree, pack, root=tree.root, leave=lambda node: node.size >= LARGE, busy=busy)
     for position, node in enumerate(frozen.nodes):
         if node.root_at:
-            places = _whole_paths(frozen, node) if node.size < _LARGE and rewrites(node) else ()
+            places = _whole_paths(frozen, node) if node.size < LARGE and rewrites(node) else ()
             frozen.nodes[position] = msgspec.structs.replace(node, root_at=places)
     frozen.any_length = True
     return frozen
@@ -137,5 +138,8 @@ def read_archive(path: bytes) -> tuple[Tree, msgspec.Raw]:
         length = int.from_bytes(os.pread(file.fileno(), 8, info.st_size - 8))
         index = os.pread(file.fileno(), length, info.st_size - 8 - length)
     root, nodes, notes = msgspec.msgpack.decode(index, type=tuple[bytes, list[Node], msgspec.Raw])
-    nodes = [msgspec.structs.replace(node, origin=path) if node.is_file else node for node in nodes]
+    for node in nodes:
+        if stat.S_ISREG(node.mode):
+            # Nothing else has seen these nodes yet, and a copy of each would take twice as long.
+            msgspec.structs.force_setattr(node, "origin", path)
     return Tree(nodes, {path: stamp_of(info)}, root), notes

@@ -94,10 +94,12 @@ def scan(
 
 def _listing(paths: Collection[bytes]) -> dict[bytes, set[bytes]]:
     listing: dict[bytes, set[bytes]] = {b"": set()}
-    for path in paths:
-        while path:
+    for path in filter(None, paths):
+        path, _, name = path.rpartition(b"/")
+        while path not in listing:
+            listing[path] = {name}
             path, _, name = path.rpartition(b"/")
-            listing.setdefault(path, set()).add(name)
+        listing[path].add(name)
     return listing
 
 

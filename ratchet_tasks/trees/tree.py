@@ -3,7 +3,7 @@
 import os
 import stat
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -92,6 +92,7 @@ class Tree:
         self.root = root
         self.any_length = False
         self._base = base
+        self._names: dict[bytes, set[bytes]] = {}
 
     @classmethod
     def empty(cls) -> "Tree":
@@ -104,19 +105,6 @@ class Tree:
     @cached_property
     def paths(self) -> list[bytes]:
         return [node.path for node in self.nodes]
-
-    @cached_property
-    def index(self) -> dict[bytes, int]:
-        return {node.path: position for position, node in enumerate(self.nodes)}
-
-    @cached_property
-    def children(self) -> dict[bytes, dict[bytes, int]]:
-        """For each folder, the position of each name in it."""
-        children: dict[bytes, dict[bytes, int]] = {node.path: {} for node in self.nodes if node.is_folder}
-        for position, node in enumerate(self.nodes[1:], 1):
-            parent, _, name = node.path.rpartition(b"/")
-            children[parent][name] = position
-        return children
 
     @cached_property
     def holds_root(self) -> bool:
@@ -140,24 +128,28 @@ class Tree:
         position = bisect_left(self.paths, path)
         return self.nodes[position] if self.paths[position : position + 1] == [path] else None
 
+    def position(self, path: bytes) -> int:
+        """Of an entry that the tree has."""
+        return bisect_left(self.paths, path)
+
+    def names_in(self, folder: bytes) -> set[bytes]:
+        """The names directly in a folder."""
+        if folder not in self._names:
+            names, inside, start = set(), self.below(folder), len(folder) + bool(folder)
+            position = inside.start
+            while position < inside.stop:
+                name, slash, _ = self.paths[position][start:].partition(b"/")
+                names.add(name)
+                position = self.below(os.path.join(folder, name)).stop if slash else position + 1
+            self._names[folder] = names
+        return self._names[folder]
+
     def below(self, folder: bytes) -> range:
         """The positions of all that a folder holds, however deep."""
         if not folder:
             return range(1, len(self.nodes))
         # "0" is the character after "/".
         return range(bisect_left(self.paths, folder + b"/"), bisect_left(self.paths, folder + b"0"))
-
-    def listing(self, folder: bytes) -> Iterator[Node]:
-        """The entries directly in a folder."""
-        inside, start = self.below(folder), len(folder) + bool(folder)
-        position = inside.start
-        while position < inside.stop:
-            path = self.paths[position]
-            if (slash := path.find(b"/", start)) < 0:
-                yield self.nodes[position]
-                position += 1
-            else:
-                position = self.below(path[:slash]).stop
 
     def read(self, node: Node) -> bytes:
         with self.reading(node.origin) as fd:
@@ -177,20 +169,23 @@ class Tree:
         finally:
             os.close(fd)
 
-    def part(self, paths: Iterable[bytes]) -> "Tree":
+    def part(self, paths: Set[bytes]) -> "Tree":
         """These entries, with the folders above them and all that is below."""
-        kept: set[int] = {0}
-        pending = [self.index[path] for path in paths if path in self.index]
-        while pending:
-            path = self.nodes[pending.pop()].path
-            pending += self.children.get(path, {}).values()
-            while self.index[path] not in kept:
-                kept.add(self.index[path])
-                path = parent_of(path)
-        return Tree([self.nodes[position] for position in sorted(kept)], self.stamps)
+        files = [path for path in self.paths if path in paths]
+        kept = {b"", *files}
+        for folder in {path.rpartition(b"/")[0] for path in files}:
+            while folder not in kept:
+                kept.add(folder)
+                folder = parent_of(folder)
+        # A link that leads out of the project was replaced by the folder that it led to.
+        for folder in [node.path for node in self.nodes if not node.origin and node.path in paths]:
+            kept.update(self.paths[position] for position in self.below(folder))
+        return Tree([node for node in self.nodes if node.path in kept], self.stamps)
 
     def overlaid(self, top: "Tree", after: int | None = None) -> "Tree":
         """With `top` laid over it, whose files all become later than `after`, in the order that they had."""
+        if len(self.nodes) == 1:
+            return Tree([*self.nodes, *top.nodes[1:]], top.stamps, self.root, self.base)
         later = {} if after is None else _later_times(top, after)
         merged = {node.path: node for node in self.nodes}
         for node in top.nodes:

@@ -9,7 +9,9 @@ from ratchet_tasks.system.launcher import Launcher
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.workspace.copies import Copies
+from ratchet_tasks.workspace.kept import Kept
 from ratchet_tasks.workspace.scratch import Scratch
+from ratchet_tasks.workspace.snapshots import Snapshots
 
 # When a case of another run starts this one, these describe that case, and none of ours.
 _OF_AN_OUTER_RUN = {f"RATCHET_{name}" for name in ("CASE_ID", "FEATURE", "FEATURE_FILE", "SCENARIO", "PORT")}
@@ -41,13 +43,19 @@ class Host:
         }
         self.hashes = Hashes(cache)
         self.scratch = Scratch(Path(live_paths[0]))
-        self.copies = Copies(self.scratch, workers)
-        self.launcher = Launcher(self.scratch.folder, self.scratch.marker, self.secrets, cancel)
+        self._kept = Kept(self.scratch, live_paths[0])
+        self.snapshots = Snapshots(self._kept)
+        self.copies = Copies(self.scratch, self._kept, workers)
+        self.launcher = Launcher(
+            self.scratch.folder, self.scratch.marker, self.secrets, cancel, self._kept.folder
+        )
 
     def close(self) -> None:
         try:
             self.launcher.close()
             self.copies.close()
+            self.snapshots.close()
+            self._kept.close()
             self.hashes.save()
         finally:
             self.scratch.close()

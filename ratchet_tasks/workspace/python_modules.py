@@ -1,9 +1,9 @@
-"""The Python modules that a tree offers for import, and the names that its projects are published under."""
+"""The modules that some files offer for import, and the names that their projects are published under."""
 
 import os
 import re
 import sys
-from collections.abc import Iterator
+from bisect import bisect_left
 from contextlib import suppress
 
 from ratchet_tasks.trees.tree import Tree
@@ -11,28 +11,32 @@ from ratchet_tasks.trees.tree import Tree
 _PROJECT_FILES = (b"pyproject.toml", b"setup.cfg", b"setup.py")
 _SOURCE_FOLDERS = (b"src/", b"lib/", b"python/")
 _NAME = re.compile(rb"""(?:^|[(,])\s*name\s*=\s*(?:["']([\w.-]+)["']|([\w.-]+)\s*$)""", re.MULTILINE)
-_DEEPEST = 2
+_PROJECT_FILE = re.compile(
+    rb"((?:(?!\.|test|node_modules)[^/]+/){1,2})(?:pyproject\.toml|setup\.cfg|setup\.py)"
+)
+_MODULE = re.compile(rb"(\w+)\.py|((?:\w+/){0,2}\w+)/__init__\.py")
 
 
-def project_folders(tree: Tree) -> list[bytes]:
+def project_folders(paths: list[bytes]) -> list[bytes]:
     """The root, and the packages of a monorepo. Each but the root ends in a slash."""
-    found, level = [b""], [b""]
-    for _ in range(_DEEPEST):
-        level = [path + b"/" for above in level for path in _subfolders(tree, above)]
-        found += [folder for folder in level if any(tree.get(folder + name) for name in _PROJECT_FILES)]
-    return found
+    found = (_PROJECT_FILE.fullmatch(path) for path in paths if path.endswith(_PROJECT_FILES))
+    return sorted({b"", *(match[1] for match in found if match)})
 
 
-def modules(tree: Tree, projects: list[bytes]) -> dict[str, str]:
-    """The file of each top-level module and package, by its name."""
+def modules(files: list[bytes], projects: list[bytes]) -> dict[str, str]:
+    """The file of each top-level module and package, by its name. `files` are the sorted Python files."""
+    packages = {path.removesuffix(b"__init__.py") for path in files if path.endswith(b"__init__.py")}
     found: dict[str, str] = {}
-    for project in projects:
-        for source in (*(project + folder for folder in _SOURCE_FOLDERS), project):
-            if not tree.get(source + b"__init__.py"):
-                for file in _module_files(tree, source, 0):
-                    path = os.fsdecode(file[len(source) :]).removesuffix(".py").removesuffix("/__init__")
-                    if path.partition("/")[0] not in sys.stdlib_module_names:
-                        found.setdefault(path.replace("/", "."), os.fsdecode(file))
+    for source in (project + folder for project in projects for folder in (*_SOURCE_FOLDERS, b"")):
+        for file in files[bisect_left(files, source) :] if source not in packages else ():
+            if not file.startswith(source):
+                break
+            # A folder without __init__.py may be a namespace, with packages below it.
+            if match := _MODULE.fullmatch(file, len(source)):
+                names = (match[1] or match[2]).split(b"/")
+                above = (source + b"/".join(names[:depth]) + b"/" for depth in range(1, len(names)))
+                if packages.isdisjoint(above) and names[0].decode() not in sys.stdlib_module_names:
+                    found.setdefault(b".".join(names).decode(), os.fsdecode(file))
     return found
 
 
@@ -56,23 +60,3 @@ def _read(trees: list[Tree], path: bytes, live: str) -> bytes:
     with suppress(OSError), open(os.path.join(os.fsencode(live), path), "rb") as file:
         return file.read()
     return b""
-
-
-def _module_files(tree: Tree, folder: bytes, depth: int) -> Iterator[bytes]:
-    """A folder without `__init__.py` may be a namespace, with packages below it."""
-    for node in tree.listing(folder.rstrip(b"/")):
-        name = os.fsdecode(node.path[len(folder) :])
-        if not node.is_folder:
-            if not depth and name.endswith(".py") and name[:-3].isidentifier():
-                yield node.path
-        elif name.isidentifier() and name != "node_modules":
-            if tree.get(package := node.path + b"/__init__.py"):
-                yield package
-            elif depth < _DEEPEST:
-                yield from _module_files(tree, node.path + b"/", depth + 1)
-
-
-def _subfolders(tree: Tree, folder: bytes) -> Iterator[bytes]:
-    for node in tree.listing(folder.rstrip(b"/")):
-        if node.is_folder and not node.path[len(folder) :].startswith((b".", b"test", b"node_modules")):
-            yield node.path

@@ -36,7 +36,7 @@ class Redirect:
     def variables(self, env: Mapping[str, str], folder: str) -> dict[str, str]:
         """Those that change for a command in the copy at `folder`."""
         changes = self.paths(env, folder)
-        if self._has_python:
+        if self._python_files:
             if folder not in self._hooks:
                 self._hooks[folder] = self._write_hook(folder)
             search_path = changes.get("PYTHONPATH") or env.get("PYTHONPATH")
@@ -67,16 +67,14 @@ class Redirect:
         return self._whole if path == b"." else any(tree.get(path) for tree in self._included)
 
     @cached_property
-    def _has_python(self) -> bool:
-        return any(node.path.endswith(b".py") for tree in self._included for node in tree.nodes)
+    def _python_files(self) -> list[bytes]:
+        return sorted(path for tree in self._included for path in tree.paths if path.endswith(b".py"))
 
     @cached_property
     def _hook_arguments(self) -> str:
         trees = self._included
-        projects = list(dict.fromkeys(f for tree in trees for f in python_modules.project_folders(tree)))
-        modules = {
-            name: file for tree in trees for name, file in python_modules.modules(tree, projects).items()
-        }
+        projects = python_modules.project_folders([path for tree in trees for path in tree.paths])
+        modules = python_modules.modules(self._python_files, projects)
         names = python_modules.published_names(trees, projects, self._host.live_paths[0])
         late = [name for name, file in modules.items() if self._is_late(name, file, names or [])]
         return f"{modules!a}, {late!a}, {names!a}"

@@ -20,41 +20,56 @@ class SubprocessCopy(WorkingCopy):
 
     in_process = False
 
-    def __init__(self, folder: str, marker: str, *, distrust_reads: bool) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: str, marker: str, *, distrust_reads: bool, warm: bool) -> None:
+        super().__init__(folder, warm=warm)
         argv, env = module_command(__name__, os.environ | {marker: "0"})
         pipe = subprocess.PIPE
         # A group of its own keeps the terminal's Ctrl-C from it. It ends when its input does.
         self._child = subprocess.Popen(argv, env=env, stdin=pipe, stdout=pipe, cwd="/", process_group=0)
-        self._arguments: tuple[str, bool] | None = (folder, distrust_reads)
+        self._ask("start", folder, distrust_reads, warm)
 
     def __del__(self) -> None:
         self._end_child()
 
     def sync(self, tree: Tree) -> None:
-        self._ask("sync", tree)
+        self._send(tree)
+        self._ask("sync")
 
     def adopt(self, tree: Tree) -> None:
-        self._ask("adopt", tree)
+        self._send(tree)
+        self._ask("adopt")
+
+    def move(self, folder: str) -> None:
+        self._ask("move", folder)
+        self._settle_in(folder)
 
     def changed(self) -> list[int]:
         return list(self._ask("changed"))
 
-    def discard(self) -> None:
-        with suppress(OSError):
-            self._ask("discard")
-        self._end_child()
-        super().discard()
+    def load(self) -> None:
+        self._ask("load")
 
-    def _ask(self, action: str, tree: Tree | None = None) -> Any:
-        new_tree = None
-        if tree and tree is not self.tree:
-            self.tree, new_tree = tree, (msgspec.msgpack.encode(tree.nodes), tree.stamps, tree.root)
+    def save(self) -> None:
+        self._ask("save")
+        self._end_child()
+
+    def remove_files(self) -> None:
+        with suppress(OSError):
+            self._ask("remove_files")
+        self._end_child()
+        super().remove_files()
+
+    def _send(self, tree: Tree) -> None:
+        if tree is not self.tree:
+            self.tree = tree
+            self._ask("tree", msgspec.msgpack.encode(tree.nodes), tree.stamps, tree.root)
+
+    def _ask(self, action: str, *arguments: object) -> Any:
         assert self._child.stdin and self._child.stdout
         try:
-            pickle.dump((self._arguments, action, new_tree), self._child.stdin)
+            pickle.dump((action, arguments), self._child.stdin)
             self._child.stdin.flush()
-            self._arguments, answer = None, pickle.load(self._child.stdout)
+            answer = None if action == "start" else pickle.load(self._child.stdout)
         except (EOFError, ValueError, BrokenPipeError, pickle.UnpicklingError):
             raise ChildProcessError("the process that repairs a working copy was killed") from None
         if isinstance(answer, Exception):
@@ -69,14 +84,16 @@ class SubprocessCopy(WorkingCopy):
 
 
 def _serve() -> None:
-    copy, tree = None, Tree.empty()
+    _, (folder, distrust_reads, warm) = pickle.load(sys.stdin.buffer)
+    copy, tree = WorkingCopy(folder, distrust_reads=distrust_reads, warm=warm), Tree.empty()
     while True:
-        arguments, action, new_tree = pickle.load(sys.stdin.buffer)
-        if new_tree:
-            tree = Tree(msgspec.msgpack.decode(new_tree[0], type=list[Node]), *new_tree[1:])
+        action, arguments = pickle.load(sys.stdin.buffer)
+        answer = None
         try:
-            copy = copy or WorkingCopy(arguments[0], distrust_reads=arguments[1])
-            answer = getattr(copy, action)(*([tree] if action in ("sync", "adopt") else []))
+            if action == "tree":
+                tree = Tree(msgspec.msgpack.decode(arguments[0], type=list[Node]), *arguments[1:])
+            else:
+                answer = getattr(copy, action)(*([tree] if action in ("sync", "adopt") else arguments))
         except (OSError, Unavailable) as error:
             answer = error
         pickle.dump(answer, sys.stdout.buffer)

@@ -73,6 +73,11 @@ class CopyWorkspace(Workspace):
         """A folder for side files, outside the copy and emptied with it."""
         return self.copy.side_dir
 
+    @property
+    def cache_dir(self) -> str:
+        """A folder that a warm copy keeps between runs, for caches that check their entries by content."""
+        return self.copy.cache_dir
+
     def with_hint(self, failure: str, key: str = "include") -> str:
         """With a line on the files and modules named in it that the project has and the copy lacks."""
         if not self.has_includes:

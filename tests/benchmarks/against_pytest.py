@@ -6,7 +6,7 @@ import sys
 
 from rig import DOIT, RUN, check, fill, row, seconds
 
-CHECK = "echo done > result.txt"
+CHECK = "grep hello main.txt > result.txt"
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-n", "auto", "-p", "no:cacheprovider", "reference")
 PYTEST_SUITE = """\
 import shutil, subprocess, pytest
@@ -24,9 +24,10 @@ def test_case(case, prepared, tmp_path):
     assert subprocess.run(["bash", "-c", {check!r}], cwd=copy, capture_output=True).returncode == 0
 """
 BARE_SHELLS = f"""\
-import os, subprocess, tempfile
+import os, shutil, subprocess, tempfile
 from concurrent.futures import ThreadPoolExecutor
 with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+    shutil.copy(".ratchet/evals/fixtures/app/main.txt", folder)
     list(pool.map(lambda _: subprocess.run(["bash", "-c", {CHECK!r}], cwd=folder), range(1000)))
 """
 ONLY_PARSING = """\
@@ -63,7 +64,7 @@ def many_cases(project):
 def large_tree(project):
     fill(packages := project.root.parent / "packages", 8000)
     pytest, temp = _with_pytest_suite(project, 100, f"cp -R {shlex.quote(str(packages))} node_modules")
-    ours, doit = project.compare(RUN, DOIT, rounds=3, before=lambda: shutil.rmtree(project.cache, True))
+    ours, doit = project.compare(RUN, DOIT, rounds=3, before=project.empty_caches)
     reference = project.time(*pytest).seconds
     shutil.rmtree(temp)
     _report("100 cases, 8,000-file set-up tree, empty cache", ours, doit, reference)

@@ -1,7 +1,6 @@
 """Sizes well beyond the usual."""
 
 import json
-import shutil
 
 from rig import DOIT, RUN, check, fill, row, seconds
 
@@ -69,7 +68,7 @@ def many_files(project):
     project.cases([check("true", setup="touch built")] * 4)
     for files in (25_000, 50_000, 100_000):
         fill(project.fixtures / "app", files)
-        shutil.rmtree(project.cache, ignore_errors=True)
+        project.empty_caches()
         cold, warm = project.time(*RUN), project.time(*DOIT)
         result = f"{cold.cpu_seconds / files * 1e6:.0f} µs of CPU a file, {_memory(cold)}"
         row(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -29,6 +30,10 @@ class Project:
         self.env.pop("RATCHET_CACHE_DIR", None)
         self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self.env["PATH"]])
         self.env["RATCHET_EVAL_AGENT_CMD"] = "exit 127"
+        # Kept copies lie here, so they go when the benchmark's folder does.
+        self.temp = self.root.parent / "temp"
+        self.temp.mkdir(parents=True, exist_ok=True)
+        self.env["TMPDIR"] = str(self.temp)
         self.write("dodo.py", "from ratchet_tasks import DOIT_CONFIG, task_eval\n")
         self.write(".ratchet/config.yaml", "eval:\n  timeoutMs: 600000\n")
         self.write(self.fixtures / "app/main.txt", "hello\n")
@@ -38,6 +43,23 @@ class Project:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content if isinstance(content, str) else json.dumps(content, indent=1))
         return file
+
+    def commit(self):
+        git = (
+            "git",
+            "-c",
+            "user.name=Benchmark",
+            "-c",
+            "user.email=benchmark@example.invalid",
+            "-c",
+            "gc.auto=0",
+        )
+        for step in (("init", "--quiet"), ("add", "--all"), ("commit", "--quiet", "--message=state")):
+            subprocess.run([*git, *step], cwd=self.root, check=True)
+
+    def empty_caches(self):
+        for folder in (self.cache, *self.temp.glob("ratchet-kept-*")):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def cases(self, bindings, per_file=10):
         """A scenario for each binding, and a spec file beside each feature file."""

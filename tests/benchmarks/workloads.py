@@ -1,6 +1,7 @@
 """Shapes of work that the copy and cache code could be slow on."""
 
 import shlex
+import time
 
 from rig import DOIT, RUN, check, fill, row, seconds
 
@@ -12,13 +13,35 @@ def _both(project, work, rounds=3):
 
 
 def edit_loop(project):
-    fill(packages := project.root.parent / "packages", 8000)
-    setup = f"cp -R {shlex.quote(str(packages))} node_modules"
-    project.cases([check("true")] * 99 + [check("true", setup=setup)])
+    """One case after an edit, where the files are included, and where a setup made them."""
+    project.cases([check("true")] * 100)
     project.time(*RUN)
-    for work, case in (("tiny fixture", "features/part0#case-0"), ("8,000 files", "features/part9#case-99")):
-        ours, doit = project.compare((*RUN, "--case", case), ("doit", f"case:{case}"), rounds=7)
-        row(f"One case of 100, warm cache, {work}", seconds(ours), seconds(doit), "", "")
+    case = "features/part0#case-0"
+    ours, doit = project.compare((*RUN, "--case", case), ("doit", f"case:{case}"), rounds=7)
+    row("One case of 100, warm cache, tiny fixture", seconds(ours), seconds(doit), "", "")
+
+    def edit():
+        project.write("main.py", f"EDITED = {time.time_ns()}\n")
+
+    for files in (8000, 100_000):
+        fill(packages := project.root / "packages", files)
+        edit()
+        project.commit()
+        # Until a file is this old, ratchet doesn't trust its times to show the next change.
+        time.sleep(2)
+        # A program of its own, since a setup that names a path in the project is never cached.
+        installer = project.write(
+            "../install", f"#!/bin/sh\ncp -R {shlex.quote(str(packages))} node_modules\n"
+        )
+        ways = {
+            "included": {"include": ["."]},
+            "set-up": {"include": ["main.py"], "setup": f"sh {shlex.quote(str(installer.resolve()))}"},
+        }
+        for way, keys in ways.items():
+            project.cases([check("true", fixture=None, **keys)])
+            project.time(*RUN, "--case", case)
+            ours, doit = project.compare((*RUN, "--case", case), ("doit", f"case:{case}"), before=edit)
+            row(f"One case after an edit, {files:,} {way} files", seconds(ours), seconds(doit), "", "")
 
 
 def many_fixtures(project):

@@ -7,7 +7,7 @@ from ratchet_tasks.system import git
 @pytest.fixture
 def tracked_but_ignored(box):
     box.write("table.txt", "tracked")
-    box.cases(pay=command("test -e table.txt", include=["table.txt"]))
+    box.cases(pay=command("test -e table.txt", include=["*.txt"]))
     box.commit()
     box.write(".gitignore", "table.txt\n")
     return box

@@ -29,7 +29,7 @@ def test_a_copy_whose_process_was_killed_is_replaced(box):
         a=command(f"{meet}; {kill}"), b=command(f"{meet}; {kill}"), c=command(PRISTINE), d=command(PRISTINE)
     )
     ran = box.run("-j2")
-    assert (ran.status, list(box.temp.iterdir())) == (0, [])
+    assert (ran.status, list(box.temp.glob("ratchet-eval-*"))) == (0, [])
     assert box.lines("killed")
 
 

@@ -179,7 +179,7 @@ def _keeps_to_open_lines(edit: Edit, scope: Scope) -> bool:
 
 
 def _new_files(copy: WorkingCopy, folder: Node) -> Iterator[str]:
-    place, known = Path(copy.folder, os.fsdecode(folder.path)), copy.tree.children[folder.path]
+    place, known = Path(copy.folder, os.fsdecode(folder.path)), copy.tree.names_in(folder.path)
     for entry in place.iterdir() if place.is_dir() else ():
         if os.fsencode(entry.name) not in known and not entry.name.startswith("."):
             for file in entry.rglob("*") if entry.is_dir() and not entry.is_symlink() else [entry]:

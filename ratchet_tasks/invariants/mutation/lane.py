@@ -52,13 +52,13 @@ class Lane:
 
     def _caches(self) -> Iterator[bytes]:
         copy, tree = self._workspace.copy, self._tree
-        for folder in (tree.nodes[position].path for position in copy.changed()):
+        for folder in (tree.paths[position] for position in copy.changed() if tree.nodes[position].is_folder):
             place = os.path.join(os.fsencode(copy.folder), folder)
-            if folder not in tree.children or not os.path.isdir(place):
+            if not os.path.isdir(place):
                 continue
             if os.path.basename(folder) == b"__pycache__":
                 yield folder
-            for name in set(os.listdir(place)).difference(tree.children[folder]):
+            for name in set(os.listdir(place)) - tree.names_in(folder):
                 # Cargo marks its `target` with this file, as many tools do their caches.
                 if name == b"__pycache__" or os.path.exists(b"%b/%b/CACHEDIR.TAG" % (place, name)):
                     yield os.path.join(folder, name)
