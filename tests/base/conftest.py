@@ -1,5 +1,6 @@
 import pytest
 from base.projects import SHOPS
+from runners.conftest import node_packages  # noqa: F401
 
 _TOOLS = {"go": "go", "jest": "node_packages", "vitest": "node_packages", "cucumber-js": "node_packages"}
 
