@@ -7,6 +7,9 @@ import string
 from collections.abc import Iterator
 from pathlib import Path
 
+from ratchet_tasks.cli.init.files import Files
+from ratchet_tasks.cli.init.python_project import PythonProject
+from ratchet_tasks.cli.init.survey import propose
 from ratchet_tasks.system import git
 
 WORKFLOW = ".github/workflows/ratchet.yml"
@@ -14,11 +17,13 @@ WORKFLOW = ".github/workflows/ratchet.yml"
 _DEPTH = "fetch-depth: ${{ github.event_name == 'merge_group' && '0' || '2' }}"
 # A shallow submodule would lack the commit that it had on the base.
 _WITH_SUBMODULES = "fetch-depth: 0\n          submodules: recursive"
+_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 _INSTALLERS = {
-    "uv.lock": "pip install uv",
-    "poetry.lock": "pipx install poetry",
-    "pnpm-lock.yaml": "npm install --global corepack && corepack enable",
-    "yarn.lock": "npm install --global corepack && corepack enable",
+    "uv": "pip install uv",
+    "poetry": "pipx install poetry",
+    "pnpm": "npm install --global corepack && corepack enable",
+    "yarn": "npm install --global corepack && corepack enable",
+    "cargo-nextest": "cargo install --locked cargo-nextest",
 }
 
 
@@ -65,33 +70,21 @@ def _default_branch(root: Path) -> str:
 
 
 def _tool_steps(root: Path, folder: Path) -> Iterator[str]:
-    commands = [command for lock, command in _INSTALLERS.items() if (root / lock).exists()]
-    if not any((root / lock).exists() for lock in ("uv.lock", "poetry.lock")):
-        commands += _python_packages(root)
+    """For the runners that `init` finds, and for the root's lock files, which any other suite may use."""
+    files = Files(root)
+    runners = propose(files)
+    programs = [program for lock, program in _LOCKS.items() if lock in files]
+    programs += [program for runner in runners for program in runner.install.programs]
+    commands = [_INSTALLERS[program] for program in programs if program in _INSTALLERS]
+    # A Python project without a lock file is judged in the active environment, which the job must fill.
+    wanted = [runner.install.active_packages for runner in runners]
+    if not any(wanted) and {"uv", "poetry"}.isdisjoint(programs):
+        wanted = [PythonProject(files, ".").pip_arguments("pytest")]
+    commands += [shlex.join(["pip", "install", *words]) for words in wanted if words]
     yield from (f"- run: {_quoted(command)}" for command in dict.fromkeys(commands))
-    if (root / "go.mod").exists():
+    for module in files.packages("go.mod")[:1]:
         yield from (
             "- uses: actions/setup-go@v6",
             "  with:",
-            f"    go-version-file: {_quoted(folder / 'go.mod')}",
+            f"    go-version-file: {_quoted(folder / module / 'go.mod')}",
         )
-
-
-def _python_packages(root: Path) -> list[str]:
-    """A Python project without a lock file is judged in the active environment, which the job must fill."""
-    import tomllib
-
-    words = [word for file in sorted(root.glob("requirements*.txt")) for word in ("-r", file.name)]
-    try:
-        settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
-    except (OSError, ValueError):
-        settings = {}
-    for_tests = ("test", "tests", "testing", "dev")
-    if "project" in settings or "build-system" in settings or (root / "setup.py").exists():
-        extras = [
-            name for name in for_tests if name in settings.get("project", {}).get("optional-dependencies", ())
-        ]
-        words += ["-e", f".[{extras[0]}]" if extras else "."]
-    if groups := [name for name in for_tests if name in settings.get("dependency-groups", ())]:
-        words += ["--group", groups[0]]
-    return [shlex.join(["pip", "install", *words])] if words else []

@@ -171,3 +171,13 @@ def test_a_second_init_keeps_an_edited_spec(box):
     (specs / "tests.yaml").rename(specs / "mine.yml")
     assert box.call("ratchet", "init").stdout.startswith("kept     .ratchet/")
     assert os.listdir(specs) == ["mine.yml"]
+
+
+def test_the_workflow_installs_what_the_runners_need(box):
+    box.write("api/uv.lock", "")
+    for folder in ("api", "jobs"):
+        box.write(f"{folder}/pyproject.toml", f'[project]\nname = "{folder}"\n')
+        box.write(f"{folder}/test_shop.py", TEST)
+    assert box.call("ratchet", "init", "--ci", "github").status == 0
+    workflow = (box.root / ".github/workflows/ratchet.yml").read_text()
+    assert '"pip install uv"' in workflow and '"pip install -e ./jobs pytest"' in workflow

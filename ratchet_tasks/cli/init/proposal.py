@@ -22,7 +22,8 @@ _DEFAULT_COMMANDS = (["python -m pytest"], ["python -m behave"], ["go test ./...
 class Install:
     """How a copy gets its dependencies. `setup` runs in the project's root, and reads only `inputs`.
 
-    `before_tests` runs at each start, in the runner's folder. `advice` is what the user must do first.
+    `before_tests` runs at each start, in the runner's folder. `active_packages` are pip's arguments for
+    what the active environment must hold. `advice` is what the user must do first.
     """
 
     summary: str
@@ -31,6 +32,7 @@ class Install:
     before_tests: list[str] = field(default_factory=list)
     ignored_files: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
+    active_packages: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
 
 

@@ -150,13 +150,11 @@ def _active_environment(files: Files, project: PythonProject, needs: list[str]) 
     if in_src and _normal(project.name) not in installed:
         install.before_tests = ['export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"']
     declared = list(map(_normal, project.dependencies(needs[0])))
+    install.active_packages = [*project.pip_arguments(needs[0]), *(n for n in needs if n not in declared)]
     if missing := [name for name in dict.fromkeys([*needs, *declared]) if name not in installed]:
         activate = join(project.folder, ".venv/bin/activate")
-        if (files.root / activate).exists() and not os.environ.get("VIRTUAL_ENV"):
-            command = ["source", activate]
-        else:
-            undeclared = [name for name in missing if name not in declared]
-            command = ["pip", "install", *project.pip_arguments(needs[0]), *undeclared]
+        is_inactive = (files.root / activate).exists() and not os.environ.get("VIRTUAL_ENV")
+        command = ["source", activate] if is_inactive else ["pip", "install", *install.active_packages]
         install.advice = [f"{shlex.join(command)}  # the active environment lacks {some(missing, 3)}"]
     return install
 

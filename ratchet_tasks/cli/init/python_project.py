@@ -40,7 +40,9 @@ class PythonProject:
 
     @property
     def is_package(self) -> bool:
-        is_declared = bool(self.name) or "build-system" in self.settings or self._has_setup_py
+        is_declared = (
+            bool(self._project or self.name) or "build-system" in self.settings or self._has_setup_py
+        )
         return is_declared and self._poetry.get("package-mode") is not False
 
     def extras_for(self, tool: str) -> list[str]:
