@@ -10,6 +10,7 @@ from ratchet_tasks.system.text import plain
 from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 MESSAGE_LIMIT = 8000
+_MOST_HINTS = 20
 # As Python and Go print them. Other hexadecimal numbers may be all that tells two tests apart.
 _ADDRESS = re.compile(r"(?<=[ _]at[ _])0x[0-9a-fA-F]{6,}|0x(?:c0|140|40)0[0-9a-f]{7}\b")
 _ORDINAL = re.compile(r" \(\d+\)$")
@@ -27,6 +28,7 @@ class Namer:
         self._mask = workspace.host.secrets.mask
         self._roots = list(dict.fromkeys([workspace.folder, os.path.realpath(workspace.folder)]))
         self._taken: dict[str, dict[str, int]] = defaultdict(dict)
+        self._failures = 0
         self.file = cache(self._file)
 
     def _file(self, path: str) -> str:
@@ -63,6 +65,12 @@ class Namer:
             return text
         half = MESSAGE_LIMIT // 2
         return f"{text[:half]}\n[{len(text) - MESSAGE_LIMIT} characters are left out]\n{text[-half:]}"
+
+    def failure(self, text: str) -> str:
+        """The first few also name what the project has and the copy lacks. Each such look costs time."""
+        self._failures += 1
+        message = self.message(text)
+        return self._workspace.with_hint(message) if self._failures <= _MOST_HINTS else message
 
     def _name(self, name: str) -> str:
         name = self._mask(self._relative(name))

@@ -123,7 +123,8 @@ class Tally:
 
     def _record(self, test: Test, verdict: Verdict, message: str, failure: Failure) -> None:
         test.verdict = verdict
-        test.message = message and self._namer.message(message)
+        if message:
+            test.message = self._namer.failure(message) if verdict == "fail" else self._namer.message(message)
         if verdict == "fail":
             test.failure = failure
             self.should_stop |= self._selector.selection.fail_fast and not self._selector.is_known(test)
