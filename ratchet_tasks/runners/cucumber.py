@@ -1,6 +1,6 @@
 """cucumber-js, through a formatter."""
 
-from ratchet_tasks.runners.adapter import PluginAdapter
+from ratchet_tasks.runners.adapter import PluginAdapter, Start
 from ratchet_tasks.runners.node import prepare_node
 
 
@@ -10,6 +10,12 @@ class Cucumber(PluginAdapter):
     needs = "@cucumber/cucumber 8 or later"
     lists_suite = True
     stops_itself = False
+
+    def __init__(self, start: Start) -> None:
+        # ts-node and Babel would compile the formatter by the project's rules, but they spare node_modules.
+        start.side_dir /= "node_modules"
+        start.side_dir.mkdir()
+        super().__init__(start)
 
     def command(self) -> str:
         start, plugins = self.start, self.start.side_dir

@@ -151,6 +151,21 @@ def test_cucumber_gives_each_row_its_own_result(project, features):
     assert test.message.startswith("Error: 1 is odd") and test.steps[0].text == "1 is even"
 
 
+def test_a_projects_compiler_leaves_the_formatter_alone(project, features):
+    project.write(
+        "compiler.js",
+        """
+        const load = require.extensions['.js']
+        require.extensions['.js'] = (module, file) => {
+          if (file.endsWith('.cjs') && !file.includes('node_modules/')) throw new Error('no types in ' + file)
+          load(module, file)
+        }
+        """,
+    )
+    started = project.start("cucumber-js", run='cucumber-js --require-module "$PWD/compiler.js"')
+    assert (started.verdicts["rows (2)"], started.error) == ("pass", None)
+
+
 @pytest.mark.parametrize("run", [None, "cucumber-js --parallel 2"])
 def test_cucumber_runs_only_the_selected_row(project, features, run):
     started = project.start("cucumber-js", only(cases=["*#rows (2)"]), run=run)
