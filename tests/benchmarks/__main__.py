@@ -6,6 +6,7 @@ from pathlib import Path
 
 import against_pytest
 import load
+import loop
 import models
 import mutation
 import real_suites
@@ -15,7 +16,7 @@ import web
 import workloads
 from rig import Project, row
 
-MODULES = (real_suites, against_pytest, workloads, models, mutation, web, scale, reports, load)
+MODULES = (real_suites, loop, against_pytest, workloads, models, mutation, web, scale, reports, load)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
