@@ -48,18 +48,12 @@ def cross_binding(old: B, new: BaseBinding | None) -> B:
     return crossed
 
 
-def settings_for(binding: BaseBinding, config: Config) -> dict[str, object]:
-    """The settings that can change this binding's verdicts, by their keys."""
+def settings_for(binding: BaseBinding) -> list[str]:
+    """The settings that can change this binding's verdicts."""
     keys = ["flaky", "passEnv", *([] if binding.timeout_ms else ["timeoutMs"])]
-    keys += (
-        ["jury", "agent"]
-        if isinstance(binding, LlmJudge)
-        else ["skip"]
-        if isinstance(binding, Runner)
-        else []
-    )
-    written = msgspec.to_builtins(config)
-    return {key: written.get(key) for key in keys}
+    keys += ["jury", "agent"] if isinstance(binding, LlmJudge) else []
+    keys += ["skip"] if isinstance(binding, Runner) else []
+    return [f"eval.{key}" for key in keys]
 
 
 def steps_of(case: Case) -> str:

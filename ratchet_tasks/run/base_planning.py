@@ -11,21 +11,17 @@ from msgspec.structs import replace
 from ratchet_tasks.plan import changed_checks as changed
 from ratchet_tasks.plan.cases import Planned, plan_case
 from ratchet_tasks.plan.runners import plan_runners
+from ratchet_tasks.run.base_changes import ChangeList
 from ratchet_tasks.run.base_suite import BaseSuite
 from ratchet_tasks.run.part import BASE, CROSS, Part
 from ratchet_tasks.suite.bindings import BaseBinding, Binding, NamedTests, Runner
-from ratchet_tasks.suite.manifest import Command, Invariant, Snapshot, load_manifest
-from ratchet_tasks.suite.project import Project
+from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.specs import Entry
-from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import may_start_with
-from ratchet_tasks.trees.base_files import OldChecks, content_of, view_of
+from ratchet_tasks.trees.base_files import OldChecks, view_of
 from ratchet_tasks.verdict.case_id import all_tests_id
 from ratchet_tasks.verdict.outcome import NOT_REACHED
-from ratchet_tasks.verdict.run import Base, Change, Policy, Problem, Run
-
-# A regenerated folder of snapshots would otherwise fill the run file.
-_MOST_FILE_DIFFS = 200
+from ratchet_tasks.verdict.run import Base, Policy, Problem, Run
 
 
 class BasePlan(NamedTuple):
@@ -68,40 +64,37 @@ class _Planner:
         self._own_cases = {item.case.id: item for item in own_cases}
         self._of_shards = run.base
         self._base = run.base = run.base or Base()
-        self._changes: dict[tuple[str, str], Change] = {}
-        self._file_users: dict[str, list[str]] = {}
+        self._changes = ChangeList(self._project, suite)
+        self._settings = {c.subject: c for c in changed.setting_changes(suite.suite.config, own.suite.config)}
         self._groups: list[_CrossGroup] = []
         self._faults: list[Problem] = []
 
     def plan(self) -> BasePlan:
-        run, base, config = self._run, self._base, self._suite.suite.config
+        run, base = self._run, self._base
         cases = self._suite.cases(run.scope)
         everything = [plan_case(case, self._specs, self._skips, run.enabled()) for case in cases]
         base.renamed = self._find_renamed(everything)
         if run.shard:
             in_shard = {item.case.id for item in self._own.planned}
             everything = [item for item in everything if item.case.id in in_shard]
-        for change in changed.setting_changes(config, self._own.suite.config):
-            self._note(change)
+        for change in self._settings.values():
+            self._changes.add(change)
         for entry in self._specs.runners.values():
             self._compare_runner(entry)
         for item in everything:
             self._compare_scenario(item)
-        invariants = self._compare_invariants()
+        manifest = self._suite.manifest().active()
+        invariants = self._changes.add_invariants(manifest)
+        self._warn_if_diverged()
 
-        if not self._suite.is_ancestor():
-            ref = self._policy.baseline_ref
-            advice = f"Merge it, or give `$(git merge-base {ref} HEAD)`."
-            said = f"{ref} is not in HEAD's history, so its newer checks may fail on this code. {advice}"
-            run.warnings += [] if said in run.warnings else [said]
-        base.has_suite = bool(self._specs.all_entries() or self._changes or self._suite.faults)
+        base.has_suite = bool(self._specs.all_entries() or manifest or self._suite.faults)
         base.faults = [*self._suite.faults, *self._faults]
-        base.changes = [*self._changes.values(), *self._file_changes()]
+        base.changes = self._changes.finish()
         old = self._part(BASE, everything, self._specs.runners.values())
         old.includes = self._own.includes.through(self._suite.files.whole)
         cross = [self._cross_part(group, number) for number, group in enumerate(self._groups, 1)]
         self._enter(everything, cross)
-        return BasePlan(self._suite, cross, old, invariants)
+        return BasePlan(self._suite, cross, old, invariants if run.invariant_gate else [])
 
     def _find_renamed(self, old: list[Planned]) -> dict[str, str]:
         old_ids = {item.case.id for item in old}
@@ -130,18 +123,18 @@ class _Planner:
             return None
         if item.preset and item.preset.skip:
             return None
-        reworded = own and self._note(changed.scenario_change(item.case, own.case), case_id)
+        reworded = own and self._changes.add(changed.scenario_change(item.case, own.case), case_id)
         is_dropped = own is None or bool(own.preset and own.preset.skip)
         if item.entry is None:
             # Its pass in the baseline was recorded by hand. There is no check to run, but it can be missed.
             if is_dropped:
                 self._group_for(OldChecks({}, set())).planned.append(item)
             return None
-        own_entry = own and self._own.suite.specs.lookup(own.case.id)
+        own_entry = self._own.suite.specs.lookup(own.case.id if own else case_id)
         binding, files, differs = self._compare_binding(
             case_id, item.entry, own_entry.binding if own_entry else None
         )
-        group = self._group_of_tests(case_id, binding)
+        group = self._group_of_its_tests(case_id, binding)
         if group or differs or reworded or is_dropped or (own and own.preset and not item.preset):
             (group or self._group_for(files)).planned.append(item._replace(binding=binding))
         return None
@@ -152,75 +145,25 @@ class _Planner:
         """The cross part's binding, its check files, and whether it differs from the branch's check."""
         old, fixtures = entry.binding, self._project.fixtures
         assert old is not None
-        self._note(changed.binding_change(entry.key, old, new), name)
+        self._changes.add(changed.binding_change(entry.key, old, new), name)
         binding = changed.cross_binding(old, new)
         if old.fixture and new and new.fixture and not os.path.isdir(fixtures / old.fixture):
             binding = replace(binding, fixture=new.fixture)
         files = self._suite.files.old_checks(binding, old.fixture)
-        for path in files.replacements:
-            self._file_users.setdefault(path, []).append(name)
-        before, now = (
-            changed.settings_for(old, side.config) for side in (self._suite.suite, self._own.suite)
-        )
-        settings = [self._changes["setting", f"eval.{key}"] for key in before if before[key] != now[key]]
+        self._changes.add_files(files.replacements, name)
+        settings = [self._settings[key] for key in changed.settings_for(old) if key in self._settings]
         for change in settings:
-            change.concerns.append(name)
+            self._changes.add(change, name)
         return binding, files, bool(files.replacements or settings) or binding != new
 
-    def _group_of_tests(self, case_id: str, binding: BaseBinding) -> _CrossGroup | None:
-        """A scenario that tests judge is crossed together with their runner, and shares its changes."""
-        for group in self._groups if isinstance(binding, NamedTests) else ():
+    def _group_of_its_tests(self, case_id: str, binding: BaseBinding) -> _CrossGroup | None:
+        """A scenario that tests judge is crossed together with their runner."""
+        for group in self._groups:
             for entry in group.runners:
-                if isinstance(binding, NamedTests) and any(
-                    may_start_with(g, f"{entry.key}/") for g in binding.tests
-                ):
-                    for users in (*self._file_users.values(), *(c.concerns for c in self._changes.values())):
-                        users += [case_id] if entry.key in users else []
+                if _names_tests_of(binding, entry.key):
+                    self._changes.share(entry.key, case_id)
                     return group
         return None
-
-    def _compare_invariants(self) -> list[Invariant]:
-        try:
-            own = {item.id: item for item in load_manifest(self._project).invariants}
-        except Refusal:
-            own = {}
-        to_evaluate = []
-        for item in self._suite.manifest().active():
-            name, old_form = f"invariant:{item.id}", self._suite.with_old_golden(item)
-            change = self._note(changed.invariant_change(item, own.get(item.id)), name)
-            if isinstance(item, Snapshot) and isinstance(old_form, Snapshot) and old_form is not item:
-                old, new = old_form.read_golden(self._project), _golden_now(item, self._project)
-                if old != new:
-                    texts = (self._project.secrets.mask(f"{text}\n") for text in (old, new))
-                    change = self._note(
-                        changed.text_change("invariant", item.golden, *texts, needs_approval=True), name
-                    )
-            if change and isinstance(item, Command | Snapshot):
-                to_evaluate.append(old_form)
-        return to_evaluate if "invariants" in self._run.enabled() and self._run.shard is None else []
-
-    def _file_changes(self) -> Iterable[Change]:
-        files, mask = self._suite.files, self._project.secrets.mask
-        paths = [path for path in sorted(self._file_users) if path in files.changes.blobs]
-        for number, (path, old) in enumerate(files.old(paths).items()):
-            if restored := files.settings.get(path):
-                texts = [restored.old, restored.new]
-            else:
-                texts = [_text_of(file) if number < _MOST_FILE_DIFFS else "" for file in (old, path)]
-            subject = self._project.label(os.path.relpath(path, self._project.root))
-            yield replace(
-                changed.text_change("file", subject, *map(mask, texts)), concerns=self._file_users[path]
-            )
-
-    def _note(self, change: Change | None, name: str | None = None) -> Change | None:
-        """The scenarios of one pattern share its change."""
-        if change is None:
-            return None
-        kept = self._changes.setdefault((change.kind, change.subject), change)
-        if change.needs_approval and not kept.needs_approval:
-            kept.diff, kept.needs_approval = change.diff, True
-        kept.concerns += [name] if name else []
-        return kept
 
     def _note_invalid(self, name: str, old: Entry | None, own: Entry | None) -> None:
         """A binding that is still invalid is an error of the branch's own part."""
@@ -264,33 +207,27 @@ class _Planner:
         crossed, judged = set(base.crossed), {case.id for case in base.cases}
         for record in (item.record() for item in everything if item.case.id not in judged):
             base.cases.append(record if record.id in crossed else replace(record, steps=[], gherkin=UNSET))
-        runners = {key: entry.binding for key, entry in self._specs.runners.items()}
-        fixture_only = [key for key, binding in runners.items() if binding and _has_no_code(binding)]
-        for item in everything:
-            if isinstance(item.binding, NamedTests):
-                if any(
-                    may_start_with(glob, f"{key}/")
-                    for glob in item.binding.tests
-                    for key in runners
-                    if key in fixture_only
-                ):
-                    fixture_only.append(item.case.id)
-            elif item.binding and _has_no_code(item.binding):
-                fixture_only.append(item.case.id)
-        base.fixture_only = fixture_only
+        runners = [key for key, entry in self._specs.runners.items() if _has_no_code(entry.binding)]
+        base.fixture_only = runners + [
+            item.name
+            for item in everything
+            if _has_no_code(item.binding) or any(_names_tests_of(item.binding, name) for name in runners)
+        ]
+
+    def _warn_if_diverged(self) -> None:
+        ref = self._policy.baseline_ref
+        advice = f"Merge it, or give `$(git merge-base {ref} HEAD)`."
+        said = f"{ref} is not in HEAD's history, so its newer checks may fail on this code. {advice}"
+        if said not in self._run.warnings and not self._suite.is_ancestor():
+            self._run.warnings.append(said)
 
 
-def _has_no_code(binding: BaseBinding) -> bool:
-    return not (binding.include or binding.setup_include)
+def _has_no_code(binding: BaseBinding | None) -> bool:
+    """Whether its working copy is a fixture alone."""
+    return bool(binding and binding.fixture and not (binding.include or binding.setup_include))
 
 
-def _golden_now(invariant: Snapshot, project: Project) -> str:
-    try:
-        return invariant.read_golden(project)
-    except Refusal:
-        return ""
-
-
-def _text_of(file: str | None) -> str:
-    data = content_of(file) or b""
-    return f"({len(data):,} bytes that are not text)\n" if b"\0" in data else data.decode(errors="replace")
+def _names_tests_of(binding: BaseBinding | None, runner: str) -> bool:
+    return isinstance(binding, NamedTests) and any(
+        may_start_with(glob, f"{runner}/") for glob in binding.tests
+    )

@@ -127,6 +127,15 @@ def test_a_new_title_is_free_and_a_new_step_needs_approval(box):
     assert (gate(box).status, gate(box, "--frozen", "--accept-changed-checks").status) == (0, 0)
 
 
+def test_a_scenario_that_leaves_a_pattern_changes_no_binding(box):
+    open_till(box, b=PRICED)
+    box.spec({"features/till#*": live("true")})
+    box.commit()
+    box.feature(scenario("a"))
+    run = gate(box)
+    assert (run.json["removedCases"], run.json.get("changedChecks")) == ([B], None)
+
+
 def test_a_tag_takes_no_case_out_of_the_bases_scope(box):
     open_till(box, b=live("true"))
     box.feature(scenario("a", "@holdout"), scenario("b"))
