@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply, Reply
+from ratchet_tasks.agents.calling import with_retries
 from ratchet_tasks.agents.transports.protocol import (
     DEFAULT_CONTEXT,
     Model,
@@ -133,11 +134,17 @@ class SdkTransport(ABC):
         # A list leaves out aliases, and a gateway may have none. Only a request can tell then.
         if name not in listed and f"{name}:latest" not in listed:
             with suppress(TooLong):
-                self._count(Request("Say OK."), seconds)
+                self._complete(self._body(Request("Say OK."), is_probe=True), seconds)
         return f"{name} at {self._address}"
 
     def _count(self, request: Request, seconds: float) -> Usage:
-        return self._complete(self._body(request, is_probe=True), seconds).usage
+        """It has tries of its own, or a rate limit here would discard the answer that is being checked."""
+        body = self._body(request, is_probe=True)
+        try:
+            return with_retries(lambda _: self._complete(body, seconds), self._cancel).usage
+        except NoReply as failure:
+            failure.final = True
+            raise
 
     def _complete(self, body: dict[str, object], seconds: float) -> Completion:
         while not self._lasting_failure:

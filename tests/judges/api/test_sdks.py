@@ -133,10 +133,13 @@ def test_what_a_server_refuses_is_not_sent_again_and_resume_casts_the_rest(box, 
 
 
 def test_a_prompt_that_the_server_cuts_is_split_until_every_line_was_read(box, server):
-    def keeps_end(limit, kept):
+    def keeps_end(limit, kept=None):
+        """Without `kept`, it drops blocks of half the limit until the rest fits."""
+
         def cut(request):
             prompt = prompt_of(request)
-            return {"messages": [{"content": prompt if len(prompt) <= limit else prompt[-kept:]}]}
+            end = prompt[-(kept or limit // 2 + len(prompt) % (limit // 2)) :]
+            return {"messages": [{"content": prompt if len(prompt) <= limit else end}]}
 
         def answer(request):
             found = next((word for word in ("BAD", "GOOD") if word in prompt_of(cut(request))), None)
@@ -147,6 +150,7 @@ def test_a_prompt_that_the_server_cuts_is_split_until_every_line_was_read(box, s
     models = {
         "cuts": keeps_end(8000, 8000),
         "cuts-to-half": keeps_end(8000, 4000),
+        "drops-blocks": keeps_end(12000),
         "tiny": keeps_end(2200, 2200),
         "uncounted": (keeps_end(8000, 8000)[0], lambda _: None),
         "refuses": (lambda r: (413, {}) if len(prompt_of(r)) > 8000 else fair(r), count_tokens),
@@ -173,6 +177,32 @@ def test_a_long_prompt_is_checked_once_for_all_its_votes(box, server):
     run = box.run()
     assert (run.status, len(server.chats)) == (0, 4)
     assert run.json["usage"]["inputTokens"] == sum(map(count_tokens, server.chats))
+
+
+def cases_with_long_captures(box, model):
+    box.cases(**{f"c{n}": by_api("openai", model, capture=f"seq {n} 1500; echo GOOD") for n in range(6)})
+
+
+def padded(server):
+    return [request for request in server.chats if prompt_of(request).endswith(" the")]
+
+
+def test_one_padded_request_serves_all_prompts_of_about_that_size(box, server):
+    cases_with_long_captures(box, "fair")
+    assert (box.run().status, len(server.chats), len(padded(server))) == (0, 7, 1)
+
+
+@pytest.mark.parametrize("refusal", ["exceeds the context size", "no words that are known"])
+def test_a_prompt_may_fill_the_context_of_a_server_that_refuses_more(box, server, refusal):
+    server.models["small"] = lambda r: (400, {"error": refusal}) if len(prompt_of(r)) > 9000 else fair(r)
+    cases_with_long_captures(box, "small")
+    assert (box.run().status, len(server.chats), len(padded(server))) == (0, 13, 7)
+
+
+def test_a_rate_limit_on_the_padded_request_discards_no_answer(box, server):
+    server.models["busy"] = lambda r: (429, {}, {"Retry-After": "0"}) if len(server.chats) == 2 else fair(r)
+    box.cases(a=by_api("openai", "busy", capture="seq 1500; echo GOOD"))
+    assert (box.run().status, len(server.chats), len(padded(server))) == (0, 3, 2)
 
 
 def test_an_image_counts_only_where_the_server_reads_it(box, server, api):
