@@ -51,7 +51,7 @@ class RunPlan:
     own: Part
     jobs: int = 1
     invariants: list[Invariant] = field(default_factory=list)
-    resumed: Run | None = None
+    resumed: list[Run] = field(default_factory=list)
     imports: dict[Path, Path] = field(default_factory=dict)
     base: "BasePlan | None" = None
 
@@ -95,6 +95,15 @@ class RunPlan:
         return self.own.suite.config
 
 
+def _resumed_runs(runs: Runs, typed: str) -> list[Run]:
+    """That run, the one that it resumed, and so on, as far as they are still stored."""
+    chain = [runs.load(typed)]
+    with suppress(Refusal):
+        while (earlier := chain[-1].resumed_from) and all(run.run_id != earlier for run in chain):
+            chain.append(runs.load(earlier))
+    return chain
+
+
 def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -> RunPlan:
     suite, runs = Suite(project), Runs(project)
     scope, policy, includes = (
@@ -108,7 +117,9 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     run = Run(runs.new_id(), now(), scope, [], {}, FORMAT_VERSION, gate, policy=policy)
     own = Part(suite, includes, load_baseline(project, policy))
     plan = RunPlan(options, run, own, resolve_jobs(options, suite.config))
-    plan.resumed = runs.load(options.resume) if options.resume else None
+    if options.resume:
+        plan.resumed = _resumed_runs(runs, options.resume)
+        run.resumed_from = plan.resumed[0].run_id
 
     suite.specs.reject(own.includes.fault)
     if not (git.repository_of(project.root) / ".git").exists():

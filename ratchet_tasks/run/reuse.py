@@ -83,7 +83,9 @@ class Reuse:
 
     def earlier_votes(self, job: Job, seating: Seating) -> Outcome | None:
         """The resumed run's votes, counted by today's jury rules. While seats are open, it is unjudged."""
-        old, root = self._plan.resumed, self._plan.project.root
+        # A resumed run that never got to the case leaves the votes of the run before it in force.
+        old = next((run for run in self._plan.resumed if _was_judged(run.outcome(job.case.id))), None)
+        root = self._plan.project.root
         outcome = old and rehome(old.outcome(job.case.id), old.run_id, self._plan.run.run_id)
         votes = [vote for vote in outcome.votes if vote.seat] if outcome else []
         if not (old and outcome and votes) or outcome.inputs_hash != self.inputs_hash(job):
@@ -116,3 +118,7 @@ class Reuse:
 
     def _key(self, case_id: str) -> str:
         return f"{self._dispatcher.part.name} {case_id}"
+
+
+def _was_judged(outcome: Outcome) -> bool:
+    return bool(outcome.votes) or outcome.verdict in ("pass", "fail")

@@ -190,6 +190,7 @@ class Run(Shape):
     errors: list[Problem] = []
     warnings: list[str] = []
     base: Base | None = None
+    resumed_from: str | None = None
 
     def invariant_outcomes(self) -> list[InvariantOutcome]:
         return self.invariant_gate.outcomes if self.invariant_gate else []

@@ -110,6 +110,26 @@ def test_votes_that_finished_before_ctrl_c_are_kept(box):
     assert (resume(box).status, calls(box)) == (0, ["a", "a"])
 
 
+def test_a_resumed_run_that_never_gets_to_a_case_loses_none_of_its_votes(box):
+    setup = "[ ! -e $OUT/slow ] || { touch $OUT/waiting; sleep 300; }"
+    box.cases(a=judged_by(YES, setup=setup), b=panel(YES, UNLESS_DOWN), c=command("true"))
+    (box.out / "down").touch()
+    first = box.run().json["runId"]
+    (box.out / "down").rename(box.out / "slow")
+    assert box.run("--resume", "latest", "--case", "features/till#c").verdicts == {"c": "pass"}
+    running = box.start("ratchet", "eval", "run", "--json", "--resume", "latest", "--case", "*#a", "--fresh")
+    wait_for((box.out / "waiting").exists)
+    running.send_signal(signal.SIGINT)
+    assert box.finish(running).verdicts == {"a": "unjudged"}
+    for name in ("slow", "waiting"):
+        (box.out / name).unlink()
+    run = resume(box)
+    assert (run.status, calls(box), run.cases["a"]["reusedFrom"]) == (0, ["b"], first)
+    for stored in (box.root / ".ratchet/evals/runs").glob(f"{first}*.json"):
+        stored.unlink()
+    assert (resume(box).status, calls(box)) == (0, [])
+
+
 def test_a_run_reports_only_the_cost_that_it_paid(box):
     box.program("claude", printing({"type": "result", "result": answer(), "total_cost_usd": 0.25}))
     box.cases(whole=by_model(), partly=by_model(jury={"panel": {"families": ["claude", juror(UNLESS_DOWN)]}}))
