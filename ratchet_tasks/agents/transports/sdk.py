@@ -24,7 +24,7 @@ from ratchet_tasks.agents.transports.token_counts import TokenCounts
 from ratchet_tasks.suite.jury import Agent, is_http_address
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.http import is_loopback
-from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.secrets import MASK, Secrets
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.outcome import Usage, total_usage
 
@@ -36,6 +36,8 @@ _TOO_LONG = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) is too long|input token count|too many tokens",
     re.I,
 )
+# Providers repeat a refused key as its two ends, such as sk-ab***yz or sk-ab...yz, under any status.
+_SHORTENED_KEY = re.compile(r"(?<![\w-])(?:[\w-]*+\*{3,}+[\w-]*+|[\w-]++\.{3}[\w-]++)")
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.I)
 
 
@@ -177,7 +179,7 @@ class SdkTransport(ABC):
     def _explain(self, rejected: _Rejected) -> NoReply | TooLong:
         """A failure that no request can get past is kept, so that the run's other votes don't ask."""
         status, address = rejected.status, self._address
-        said = self._secrets.mask(plain(rejected.body)).strip()[:_QUOTED_LIMIT]
+        said = _SHORTENED_KEY.sub(MASK, self._secrets.mask(plain(rejected.body))).strip()[:_QUOTED_LIMIT]
         if status == 401:
             # The server's own words are left out: they often repeat a part of the key.
             refusal = f"refused the key in {self.key_variable}" if self.key_variable else "needs a key"

@@ -69,6 +69,8 @@ def test_each_fault_is_tried_as_often_as_can_help_and_is_no_vote(box, server, ap
     faults = {
         "key": (error(401, f"Bad key {KEY[:12]}..."), 1, f"refused the key in {api.upper()}_API_KEY (401)"),
         "region": (error(403, "." * 470 + KEY), 1, "answered 403"),
+        "stars": (error(400, f"Bad key {KEY[:12]}****0451."), 1, "Bad key ***."),
+        "dots": (error(403, f"Bad key {KEY[:12]}...0451."), 1, "Bad key ***."),
         "unknown": (error(404, "no such model"), 1, "has no model unknown"),
         "invalid": (error(400, "Invalid model name"), 1, "Invalid model name"),
         "broke": (error(429, "insufficient_quota"), 1, "answered 429"),
