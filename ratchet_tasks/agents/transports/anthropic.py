@@ -46,7 +46,6 @@ class Anthropic(SdkTransport):
     address_variable = "ANTHROPIC_BASE_URL"
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     chat_route = "/v1/messages"
-    models_route = "/v1/models?limit=1000"
     optional = {"output_config": r"output.?(config|format)|schema|grammar|structured.output"}
 
     def _connect(self, key: str, env: Mapping[str, str], **settings: Any) -> anthropic.Anthropic:

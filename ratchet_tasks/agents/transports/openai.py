@@ -48,7 +48,6 @@ class OpenAI(SdkTransport):
     address_variable = "OPENAI_BASE_URL"
     key_variables = ("OPENAI_API_KEY",)
     chat_route = "/chat/completions"
-    models_route = "/models"
     optional = {
         "response_format": r"response.?format|schema|grammar|structured.output",
         "temperature": "temperature",

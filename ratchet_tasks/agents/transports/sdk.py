@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
-
-import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply, Reply
 from ratchet_tasks.agents.calling import with_retries
@@ -56,18 +55,6 @@ class _Rejected(Exception):
         self.status, self.body, self.headers = status, body, headers
 
 
-class _Listed(msgspec.Struct):
-    """A model in the answer to `GET models`."""
-
-    id: str
-
-
-class _Models(msgspec.Struct):
-    """The answer to `GET models`."""
-
-    data: list[_Listed]
-
-
 class SdkTransport(ABC):
     """A transport on a maker's SDK, which may talk to the maker or to a compatible server."""
 
@@ -76,7 +63,6 @@ class SdkTransport(ABC):
     address_variable: ClassVar[str]
     key_variables: ClassVar[tuple[str, ...]]
     chat_route: ClassVar[str]
-    models_route: ClassVar[str]
     # The parameters that a request can do without, each with the words by which a server refuses it.
     optional: ClassVar[Mapping[str, str]]
 
@@ -129,15 +115,10 @@ class SdkTransport(ABC):
         return Reply(completion.text, total_usage([completion.usage, probe]))
 
     def diagnose(self, seconds: float) -> str:
-        name, listed = self._model.name, []
-        with suppress(_Rejected, msgspec.DecodeError, UnicodeDecodeError):
-            data = self._call(self._client.get, self.models_route, seconds)
-            listed = [model.id for model in msgspec.json.decode(data, type=_Models).data]
-        # A list leaves out aliases, and a gateway may have none. Only a request can tell then.
-        if name not in listed and f"{name}:latest" not in listed:
-            with suppress(TooLong):
-                self._complete(self._body(Request("Say OK."), is_probe=True), seconds)
-        return f"{name} at {self._address}"
+        """Only a request can tell: a server may list its models whatever the key, and omits aliases."""
+        with suppress(TooLong):
+            self._complete(self._body(Request("Say OK."), is_probe=True), seconds)
+        return f"{self._model.name} at {self._address}"
 
     def _count(self, request: Request, seconds: float) -> Usage:
         """It has tries of its own, or a rate limit here would discard the answer that is being checked."""
@@ -152,7 +133,7 @@ class SdkTransport(ABC):
         while not self._lasting_failure:
             sent = {name: value for name, value in body.items() if name not in self._refused_parameters}
             try:
-                return self._read(self._call(self._client.post, self.chat_route, seconds, body=sent))
+                return self._read(self._post(sent, seconds))
             except _Rejected as rejected:
                 failure = self._explain(rejected)
                 named = {n for n, words in self.optional.items() if re.search(words, rejected.body, re.I)}
@@ -162,13 +143,13 @@ class SdkTransport(ABC):
                 self._refused_parameters |= named
         raise self._lasting_failure
 
-    def _call(self, method: Callable[..., bytes], route: str, seconds: float, **arguments: object) -> bytes:
+    def _post(self, body: dict[str, object], seconds: float) -> bytes:
         """Bytes, because the SDKs' own types accept any shape."""
-        options = {"timeout": seconds}
+        post: Callable[[], bytes] = partial(
+            self._client.post, self.chat_route, body=body, cast_to=bytes, options={"timeout": seconds}
+        )
         try:
-            return self._cancel.call(
-                lambda: method(route, cast_to=bytes, options=options, **arguments), seconds
-            )
+            return self._cancel.call(post, seconds)
         except self.sdk.APIStatusError as error:
             raise _Rejected(error.status_code, error.response.text, error.response.headers) from None
         except (TimeoutError, self.sdk.APITimeoutError):

@@ -115,7 +115,7 @@ class Scripted:
         if route == "/api/tags":
             return 200, {"models": [{"name": f"{name}:latest", "digest": DIGEST} for name in self.models]}
         if route.startswith("/v1/models"):
-            return 200, {"data": [{"id": "fair"}]}
+            return 200, {"data": [{"id": name} for name in self.models]}
         name = request["model"]
         if route in _TRANSLATED:
             request = _as_ollama_request(request)

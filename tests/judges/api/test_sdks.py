@@ -281,4 +281,5 @@ def test_doctor_checks_the_server_the_key_and_the_model(box, server, api, closed
     found = [(check["status"], check["detail"]) for check in called.json["checks"] if check["id"] == api]
     starts = ["fair at http", "alias at http", "refused the key", "has no model absent", "No server answers"]
     statuses = [status for start in starts for status, detail in found if start in detail]
-    assert (called.status, statuses, server.asked()) == (1, ["pass", "pass", "fail", "fail", "fail"], [])
+    assert (called.status, statuses) == (1, ["pass", "pass", "fail", "fail", "fail"])
+    assert [(prompt_of(request), request["max_tokens"]) for request in server.asked()] == [("Say OK.", 16)]
