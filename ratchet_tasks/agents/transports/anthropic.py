@@ -9,16 +9,17 @@ import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.transports.protocol import Request, TooLong, decode
-from ratchet_tasks.agents.transports.sdk import PROBE_TOKENS, Completion, SdkTransport, media_type
+from ratchet_tasks.agents.transports.sdk import (
+    PROBE_TOKENS,
+    Completion,
+    Part,
+    SdkTransport,
+    media_type,
+    text_of,
+)
 from ratchet_tasks.verdict.outcome import Usage
 
 _MOST_REPLY_TOKENS = 16_000
-
-
-class _Block(msgspec.Struct):
-    """A part of a reply. One that holds the model's thoughts has no `text`."""
-
-    text: str = ""
 
 
 class _Usage(msgspec.Struct):
@@ -33,7 +34,7 @@ class _Usage(msgspec.Struct):
 class _Answer(msgspec.Struct):
     """The answer to a message."""
 
-    content: list[_Block] | None
+    content: list[Part] | None
     stop_reason: str | None = None
     usage: _Usage | None = None
 
@@ -81,4 +82,4 @@ class Anthropic(SdkTransport):
         counted = answer.usage or _Usage()
         parts = (counted.input_tokens, counted.cache_creation_input_tokens, counted.cache_read_input_tokens)
         usage = Usage(sum(filter(None, parts)) or None, counted.output_tokens)
-        return Completion("".join(block.text for block in answer.content or ()), usage, failure)
+        return Completion(text_of(answer.content), usage, failure)

@@ -9,14 +9,21 @@ import openai
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.transports.protocol import Request, TooLong, decode
-from ratchet_tasks.agents.transports.sdk import PROBE_TOKENS, Completion, SdkTransport, media_type
+from ratchet_tasks.agents.transports.sdk import (
+    PROBE_TOKENS,
+    Completion,
+    Part,
+    SdkTransport,
+    media_type,
+    text_of,
+)
 from ratchet_tasks.verdict.outcome import Usage
 
 
 class _Message(msgspec.Struct):
-    """What the model said."""
+    """What the model said. Some providers give a reasoning model's reply in parts."""
 
-    content: str | None = None
+    content: str | list[Part] | None = None
 
 
 class _Choice(msgspec.Struct):
@@ -83,4 +90,4 @@ class OpenAI(SdkTransport):
         elif choice.finish_reason in ("content_filter", "error"):
             failure = NoReply(f"The reply of {self._model.name} was cut off ({choice.finish_reason}).")
         usage = Usage(counted.prompt_tokens, counted.completion_tokens)
-        return Completion(choice.message.content or "", usage, failure)
+        return Completion(text_of(choice.message.content), usage, failure)

@@ -10,6 +10,8 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
+import msgspec
+
 from ratchet_tasks.agents.adapters import NoReply, Reply
 from ratchet_tasks.agents.calling import with_retries
 from ratchet_tasks.agents.transports.protocol import (
@@ -46,6 +48,12 @@ class Completion(NamedTuple):
     text: str
     usage: Usage
     failure: Exception | None = None
+
+
+class Part(msgspec.Struct):
+    """A part of a reply. One that holds the model's thoughts has no `text`."""
+
+    text: str = ""
 
 
 class _Rejected(Exception):
@@ -190,6 +198,10 @@ def _wait(headers: Mapping[str, str]) -> float | None:
     with suppress(KeyError, ValueError, OverflowError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return None
+
+
+def text_of(content: str | list[Part] | None) -> str:
+    return content if isinstance(content, str) else "".join(part.text for part in content or ())
 
 
 def media_type(image: bytes) -> str:

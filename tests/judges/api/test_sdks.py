@@ -100,6 +100,11 @@ def test_each_fault_is_tried_as_often_as_can_help_and_is_no_vote(box, server, ap
     assert KEY[:6] not in run.output + everything_stored(box)
 
 
+def test_a_reply_may_come_in_parts_on_the_openai_api_too(box, server):
+    parts = [{"type": "thinking", "thinking": [{"text": "{"}]}, {"text": json.dumps({"clause1": SURE})}]
+    assert run_models(box, server, "openai", {"thinks": lambda _: content(parts)}).status == 0
+
+
 def test_a_rate_limit_is_waited_out_as_the_provider_says(box, server):
     def limited(headers):
         return lambda r: chat(SURE) if len(server.asked(r["model"])) > 1 else (429, {}, headers())
