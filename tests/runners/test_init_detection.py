@@ -242,3 +242,12 @@ def test_what_is_missing_comes_with_its_command(project, monkeypatch):
 def test_a_broken_manifest_is_named(project):
     with pytest.raises(Refusal, match=r"web/package\.json can't be read"):
         propose(project({"web/package.json": "{,"}))
+
+
+def test_what_a_build_left_in_a_package_is_named(runners):
+    built = [
+        f"shop/{name}" for name in ("_version.py", "fast.so", *(f"locale/{n}/shop.mo" for n in range(5)))
+    ]
+    files = dict.fromkeys([*built, "shop/debug.log", "shop/__init__.py", "build/lib/shop/_version.py"], "")
+    files |= {".gitignore": "_version.py\n*.so\n*.mo\n*.log\nbuild\n", "test_a.py": TEST}
+    assert runners(files)["pytest"]["include"] == [".", *built]

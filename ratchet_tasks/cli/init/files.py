@@ -28,7 +28,7 @@ class Files:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.paths = sorted(path for path in git.unignored_files(root) if not _INSTALLED.search(path))
+        self.paths = sorted(path for path in git.unignored_files(root) if not is_installed(path))
         self._known = set(self.paths)
 
     def __contains__(self, path: str) -> bool:
@@ -117,6 +117,11 @@ def upwards(folder: str) -> Iterator[str]:
 def owner(path: str, packages: Iterable[str]) -> str | None:
     """The innermost of the packages that holds the file."""
     return next((folder for folder in upwards(folder_of(path)) if folder in packages), None)
+
+
+def is_installed(path: str) -> bool:
+    """Whether an installer or ratchet put the file there."""
+    return bool(_INSTALLED.search(path))
 
 
 def side_folder(path: str) -> str | None:

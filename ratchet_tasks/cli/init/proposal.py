@@ -14,6 +14,7 @@ _HEADER = """\
 # `ratchet schema spec` lists every key.
 runners:
 """
+_LONGEST_LIST = 90
 # Without `run`, ratchet falls back on `python3`, and starts Go on the selected packages only.
 _DEFAULT_COMMANDS = (["python -m pytest"], ["python -m behave"], ["go test ./..."])
 
@@ -88,11 +89,14 @@ def _entry(runner: Proposal) -> str:
     for key, value, comment in keys:
         if value:
             lines += [f"    # {comment}"] if comment else []
-            lines += [f"    {line}" for line in f"{key}: {_yaml(value)}".split("\n")]
+            lines += [f"    {line}".rstrip() for line in f"{key}: {_yaml(value)}".split("\n")]
     return "\n".join([*lines, ""])
 
 
 def _yaml(value: str | list[str]) -> str:
+    """As it stands after a key. A script and a long list go on lines of their own."""
+    if isinstance(value, list) and len(", ".join(value)) > _LONGEST_LIST:
+        return "".join(f"\n  - {_yaml(item)}" for item in value)
     is_block = isinstance(value, str) and "\n" in value
     text = yaml.safe_dump(
         f"{value}\n" if is_block else value,

@@ -102,6 +102,10 @@ def _from_lock(files: Files, locked: _Locked, start: str, needs: list[str]) -> I
     home = folder_of(locked.file)
     install = Install(f"installed by {locked.tool} from {locked.file}", programs=[locked.tool.lower()])
     install.inputs = locked.inputs
+    # Installing makes the modules anew, but no translations.
+    install.ignored_files = [
+        path for project in locked.editable for path in project.generated_files() if path.endswith(".mo")
+    ]
     # ratchet itself activates a .venv in the root.
     if home != ".":
         install.before_tests = [f"source {shlex.quote(relpath(join(home, '.venv/bin/activate'), start))}"]

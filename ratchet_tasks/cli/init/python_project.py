@@ -5,7 +5,7 @@ import re
 import shlex
 from posixpath import basename
 
-from ratchet_tasks.cli.init.files import Files, Table, folder_of, join, strings, table
+from ratchet_tasks.cli.init.files import Files, Table, folder_of, is_installed, join, strings, table
 
 _FOR_TESTS = ("test", "tests", "testing")
 _PURE_BACKENDS = ("flit_core", "hatchling", "pdm.backend", "poetry.core", "setuptools", "uv_build")
@@ -92,10 +92,18 @@ class PythonProject:
         return [path for path in found if basename(folder_of(path)) not in (*_FOR_TESTS, "docs", "examples")]
 
     def generated_files(self) -> list[str]:
-        """Modules inside its packages that git ignores, such as `_version.py` or a compiled extension."""
-        folders = map(folder_of, self._files.below(self.folder, r"/__init__\.py$"))
-        paths = (join(folder, name) for folder in folders for name in os.listdir(self._files.root / folder))
-        return sorted(path for path in paths if path.endswith((".py", ".so")) and path not in self._files)
+        """What a build left in its packages and git ignores: `_version.py`, extensions and translations."""
+        root = self._files.root
+        packages = {folder_of(path) for path in self._files.below(self.folder, r"/__init__\.py$")}
+        found = {
+            os.path.relpath(os.path.join(folder, name), root)
+            for package in packages
+            if folder_of(package) not in packages
+            for folder, _, names in os.walk(root / package)
+            for name in names
+            if name.endswith((".py", ".so", ".mo"))
+        }
+        return sorted(path for path in found if path not in self._files and not is_installed(path))
 
     def pip_arguments(self, tool: str) -> list[str]:
         """What installs it for its tests, from the project's root."""
