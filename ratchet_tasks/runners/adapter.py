@@ -42,19 +42,22 @@ class Start:
     folder: str
     side_dir: Path
     env: dict[str, str] = field(default_factory=dict)
+    request: dict[str, object] = field(default_factory=dict)
 
     def command(self, default: str, arguments: list[str]) -> str:
         """The user's command with ratchet's arguments: where it says "$@", or else at its end."""
         run, words = (self.runner.run or default).rstrip(), shlex.join(arguments)
+        # A plug-in takes them off the command line again, since tests may read that.
+        self.request["arguments"] = arguments
         if '"$@"' in run:
             return f"set -- {words}; {run}"
         return f"{run} -- {words}" if _NPM_SCRIPT.search(run) else f"{run} {words}"
 
     def install(self, *plugins: str, **request: object) -> None:
-        """Put plug-ins where the runner can load them, with what they need to know."""
+        """Put plug-ins where the runner can load them, and add to the request that they read."""
         for plugin in plugins:
             shutil.copyfile(_PLUGINS / plugin, self.side_dir / plugin)
-        self.tell("request.json", request)
+        self.request |= request
 
     def tell(self, name: str, value: object) -> None:
         """Write a file that a plug-in may be waiting for, so it appears whole."""

@@ -71,6 +71,7 @@ class _Watcher:
         start, results, done = self._start, self._tally.results, None
         try:
             command = self._adapter.command()
+            start.tell("request.json", start.request)
             with suppress(_Abandoned):
                 done = start.workspace.run(
                     command, env=start.env, folder=start.folder, has_progressed=self._poll

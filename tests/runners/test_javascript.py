@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from runners.starting import only
 
@@ -84,6 +86,21 @@ def test_an_endless_loop_fails_its_own_test(project, runner):
     write(project, runner, "a.test.js", "test('ends', () => {}); test('loops', () => { for (;;); })")
     started = project.start(runner, timeout_ms=6000)
     assert started.verdicts == {"ends": "pass", "loops": "fail"} and "gave no result" in started.error
+
+
+def test_jest_hides_our_arguments_from_tests(project):
+    project.write("package.json", {})
+    project.write("a.test.js", "test('reads', () => expect(process.argv.slice(2)).toEqual(['-i']))")
+    assert project.start("jest", run="jest -i").verdicts == {"reads": "pass"}
+
+
+def test_vitest_in_a_dom_and_in_several_projects(project):
+    projects = [
+        {"test": {"name": name, "environment": name, "globals": True}} for name in ("node", "happy-dom")
+    ]
+    project.write("vitest.config.mjs", f"export default {json.dumps({'test': {'projects': projects}})}")
+    project.write("a.test.js", "test('has a page', () => document.title)")
+    assert project.start("vitest").verdicts == {"[node] has a page": "fail", "[happy-dom] has a page": "pass"}
 
 
 def test_only_hides_no_test(project, runner):

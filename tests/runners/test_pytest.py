@@ -252,19 +252,20 @@ def test_a_hang_fails_what_was_at_work(project, text, name, is_error):
     assert started.verdicts.get("test_a") == (None if name == LOAD else "pass")
 
 
-def test_a_test_may_start_pytest_and_replace_the_clock(project):
+def test_a_test_may_read_its_arguments_start_pytest_and_replace_the_clock(project):
     project.write("inner/check.py", "def test_inner(): assert False")
     project.write(
         "test_a.py",
         """
-        import os, subprocess, time, pytest
+        import os, subprocess, sys, time, pytest
+        def test_arguments(): assert sys.argv[1:] == []
         def test_process(): assert subprocess.call(["pytest", "inner/check.py"]) == 1
         def test_here(): assert pytest.main(["inner/check.py"]) == 1
         def test_patches(): os.write = os.access = time.perf_counter = None
         """,
     )
     started = project.start("pytest", Selection(fail_fast=True))
-    assert (list(started.verdicts.values()), started.error) == (["pass"] * 3, None)
+    assert (list(started.verdicts.values()), started.error) == (["pass"] * 4, None)
 
 
 def test_xdist_selects_too_and_a_crashed_worker_fails_its_test(project):

@@ -13,6 +13,9 @@ const events = openSync(join(__dirname, "events"), "a");
 const read = (name) => parse(readFileSync(join(__dirname, name), "utf8"));
 const request = read("request.json");
 
+const ours = process.argv.findIndex((_, at) => request.arguments.every((word, n) => process.argv[at + n] === word));
+if (ours >= 0) process.argv.splice(ours, request.arguments.length);
+
 function clean(_, value) {
   if (typeof value !== "string") return value;
   const half = TEXT_LIMIT / 2;

@@ -187,4 +187,5 @@ behave.runner.parse_features = lambda locations, language=None: _suite.load(loca
 behave.runner.Runner.run_with_paths = _run_with_paths
 Feature.run = lambda feature, runner: _suite.run_feature(feature, runner)
 Scenario.run = lambda scenario, runner: _suite.run_scenario(scenario, runner)
+_channel.hide_arguments()
 _channel.send("hello")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 from typing import Any
 
@@ -35,6 +36,12 @@ class Channel:
         self._known: set[int] = set()
         self._failed = False
         self._started_at = 0.0
+
+    def hide_arguments(self) -> None:
+        ours = self.request["arguments"]
+        for at in reversed(range(len(sys.argv))):
+            if sys.argv[at : at + len(ours)] == ours:
+                del sys.argv[at : at + len(ours)]
 
     def send(self, *event: object) -> None:
         self._write(_encode(event).encode("utf-8", "replace") + b"\n")

@@ -22,6 +22,7 @@ else:
 # These marks steer pytest, and say nothing about the test.
 _NO_TAGS = {"parametrize", "usefixtures", "filterwarnings", "skip", "skipif", "xfail"}
 _channel = Channel()
+_channel.hide_arguments()
 _speedups = Speedups()
 
 

@@ -1,5 +1,6 @@
 // The Vitest reporter. It reads Vitest's tasks, which are the same from version 1 on.
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const { arrange, request, send } = createRequire(import.meta.url)("./channel.cjs");
@@ -38,6 +39,8 @@ export default class Reporter {
     }
     // `vitest watch` overrides `--no-watch`.
     vitest.config.watch = false;
+    // In a DOM environment, Vite loads no file from outside the project unless it is allowed.
+    for (const project of vitest.projects) (project.vite ?? project.server).config.server.fs.allow.push(dirname(setup));
     if (request.partial) {
       vitest.config.passWithNoTests = true;
       // A part of the suite would miss any threshold.
