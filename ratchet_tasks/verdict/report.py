@@ -88,6 +88,7 @@ class CaseReport(Shape):
     gherkin: str | None = None
     command: str | None = None
     exit_code: int | None = None
+    failure: str | None = None
     seats: int | None = None
     replaced: Outcome | None = None
     history: tuple[Streak, ...] = ()
@@ -232,6 +233,7 @@ def _case_report(case: CaseRecord, outcome: Outcome, is_known: Callable[[str], b
         gherkin=case.gherkin,
         command=outcome.command,
         exit_code=outcome.exit_code,
+        failure=outcome.failure,
         seats=outcome.seats,
         replaced=outcome.replaced and outcome.original(),
     )
