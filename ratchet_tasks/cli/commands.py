@@ -109,7 +109,7 @@ EVAL = {
 TOP = {
     "init": Command(
         "init:init",
-        "write a small suite that passes, and a dodo.py",
+        "write a spec for the project's own tests, or an example, and a dodo.py",
         ["", "--ci github", "--hook claude"],
         arguments={
             "--ci": {"choices": ("github",), "help": "also write a workflow that gates pull requests"},

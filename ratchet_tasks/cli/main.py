@@ -31,7 +31,7 @@ def main() -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    parser = Parser(prog="ratchet", description="Gherkin scenarios as a regression gate.", epilog=_OVERVIEW)
+    parser = Parser(prog="ratchet", description="Your tests and scenarios as a gate.", epilog=_OVERVIEW)
     parser.add_argument("--version", action="version", version=f"ratchet {__version__}")
     top = parser.add_subparsers(required=True, metavar="COMMAND")
     summary = "list, judge and report on the suite"
