@@ -39,7 +39,7 @@ class Sources:
         self._includes = includes
         self._overlays: dict[tuple[tuple[str, ...], ...], Tree] = {}
         entries = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
-        self._included = Tree.empty()
+        self._entries, self._included = entries, Tree.empty()
         if entries:
             listed = scan(bytes(project.root), only=includes.files(entries), view=includes.view)
             read = host.snapshots.take(listed, f"included {sorted(entries)}", host.scratch.new_file_path())
@@ -62,6 +62,8 @@ class Sources:
         """A file that was laid before the setup stays as the setup left it."""
         if not binding.include:
             return None
+        if not binding.setup_include and self._entries == set(binding.include):
+            return self._included
         key = (tuple(binding.include), tuple(binding.setup_include))
         if key not in self._overlays:
             files = self._includes.files(binding.include) - self._includes.files(binding.setup_include)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from ratchet_tasks.trees.includes import select
 from ratchet_tasks.trees.runner_settings import holds_runner_settings
@@ -18,17 +19,18 @@ _TEST_FILE = re.compile(
     rf"|(?:.*\.)?test\.{_SCRIPT}|.*\.(?:spec|test-d|cy|e2e|e2e-spec)\.{_SCRIPT}"
     r"|.*\.(?:feature|bats)|tests\.py"
 )
-_SUPPORT_FILE = re.compile(
+_SUPPORT_FILE = (
     rf".*\.(?:snap|ambr|golden)|.*\.approved\.\w+|.*\.steps\.{_SCRIPT}"
     r"|(?:conftest|sitecustomize|usercustomize)\.py|test[-_]?(?:[Uu]tils?|[Hh]elpers?)\.\w+"
     r"|(?:run[-_]?)?tests?\.(?:sh|bash)|run[-_]?tests\.py"
 )
-_RUNNER_SETTINGS = re.compile(
+_RUNNER_SETTINGS = (
     r"\.?pytest\.(?:ini|toml)|behave\.ini|\.behaverc|\.rspec|\.mocharc\.\w+|noxfile\.py|\.env\.test|phpunit\.xml(?:\.dist)?"
     r"|cucumber\.(?:[cm]?[jt]s|json|ya?ml)"
     rf"|(?:jest|vitest|playwright|cypress)[.-](?:.*\.)?(?:config|setup|workspace|projects)\.(?:.*\.)?(?:{_SCRIPT}|json)"
     rf"|(?:setup-?[Tt]ests?|tests?[.-]?[Ss]etup)\.{_SCRIPT}"
 )
+_CHECK_FILE = re.compile("|".join((_TEST_FILE.pattern, _SUPPORT_FILE, _RUNNER_SETTINGS)))
 _JASMINE_SPEC = re.compile(rf".*[Ss]pec\.{_SCRIPT}")
 _SOURCE_FOLDERS = frozenset({"src", "lib", "app"})
 
@@ -63,11 +65,13 @@ def holds_only_tests(path: str) -> bool:
 
 
 def _is_named_as_check(path: str) -> bool:
-    name = posixpath.basename(path)
-    return bool(
-        _TEST_FOLDER.search(path)
-        or any(kind.fullmatch(name) for kind in (_TEST_FILE, _SUPPORT_FILE, _RUNNER_SETTINGS))
-    )
+    at = path.rfind("/") + 1
+    return _is_test_folder(path[:at]) or bool(_CHECK_FILE.fullmatch(path, at))
+
+
+@lru_cache(maxsize=64)
+def _is_test_folder(folder: str) -> bool:
+    return bool(_TEST_FOLDER.search(folder))
 
 
 def _places_of_gherkin(paths: list[str]) -> set[str]:

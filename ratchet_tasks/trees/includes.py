@@ -60,7 +60,8 @@ class Includes:
         return _ViewedIncludes(self, make_view)
 
     def files(self, entries: Iterable[str]) -> set[bytes]:
-        return {os.fsencode(file) for entry in entries for file in self._match(entry)}
+        names = "\0".join(file for entry in entries for file in self._match(entry))
+        return set(os.fsencode(names).split(b"\0")) if names else set()
 
     def fault(self, binding: BaseBinding) -> str | None:
         for entry in (*binding.include, *binding.setup_include):
@@ -123,4 +124,4 @@ class _ViewedIncludes(Includes):
 
 def _can_be_included(file: str) -> bool:
     # Python would trust the project's bytecode after an edit of the same size in the same second.
-    return file.partition("/")[0] != ".ratchet" and "__pycache__/" not in file
+    return not f"{file}/".startswith(".ratchet/") and "__pycache__/" not in file

@@ -1,7 +1,6 @@
 """The part of a file such as pyproject.toml or package.json that tells a test runner what to do."""
 
 import json
-import posixpath
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -165,4 +164,4 @@ _FORMATS = {
 
 
 def _format_of(path: str) -> _Format | None:
-    return _FORMATS.get(posixpath.basename(path))
+    return _FORMATS.get(path.rpartition("/")[2])

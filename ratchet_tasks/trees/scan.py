@@ -73,7 +73,10 @@ def scan(
         elif stat.S_ISDIR(mode):
             nodes.append(Node(path, mode, info.st_mtime_ns))
             prefix = path + b"/" if path else b""
-            for name in listing[path] if listing and path in listing else names_in(real):
+            # The last name is pushed first, so that the nodes come out nearly in order.
+            for name in sorted(
+                listing[path] if listing and path in listing else names_in(real), reverse=True
+            ):
                 if not (skip and skip(prefix + name)):
                     pending.append((prefix + name, b"%b/%b" % (real, name), mounts))
         elif stat.S_ISLNK(mode):

@@ -17,6 +17,7 @@ from ratchet_tasks.workspace.kept import Kept, is_never_kept, is_worth_keeping, 
 _ABANDONED_SECONDS = 3600
 # A kept pack is written anew when more than one file in this many has changed since.
 _ONE_IN = 20
+_END = (None, None)
 
 
 class _Index(msgspec.Struct, array_like=True, gc=False):
@@ -98,13 +99,15 @@ class Snapshots:
 def _reuse(listed: Tree, index: _Index | None) -> tuple[list[Node], list[int]]:
     """The nodes, with packed ones for the unchanged files, and the positions of the other files."""
     nodes, changed, stamps = list(listed.nodes), [], listed.stamps
-    packed, then = (index.nodes, index.stamps) if index else ([], [])
-    numbers = {node.path: number for number, node in enumerate(packed)}
+    packed = zip(index.nodes, index.stamps, strict=True) if index else iter(())
+    old, stamp = next(packed, _END)
     for position, node in enumerate(nodes):
         if node.origin:
-            number = numbers.get(node.path)
-            if number is not None and then[number] == stamps[node.origin] and not node.digest:
-                nodes[position] = packed[number]
+            # Both lists are sorted by path.
+            while old and old.path < node.path:
+                old, stamp = next(packed, _END)
+            if old and stamp == stamps[node.origin] and old.path == node.path and not node.digest:
+                nodes[position] = old
             else:
                 changed.append(position)
     return nodes, changed

@@ -13,7 +13,7 @@ import msgspec
 
 from ratchet_tasks.system.digests import file_digest
 from ratchet_tasks.system.errors import Unavailable
-from ratchet_tasks.system.files import MIB, remove, write_atomic
+from ratchet_tasks.system.files import MIB, remove
 from ratchet_tasks.trees.tree import Node, Tree, parent_of
 from ratchet_tasks.workspace.kept import Place, is_never_kept, this_boot
 from ratchet_tasks.workspace.repair import Mark, Repair
@@ -131,7 +131,9 @@ class WorkingCopy:
             if b".env" in node.path and is_never_kept(node):
                 remove(self._paths[position])
         state = _State(this_boot(), self._root, self.tree.root, self.tree.nodes, self._marks, self._pycaches)
-        write_atomic(Path(f"{self.side_dir}.state"), msgspec.msgpack.encode(state), sync=False)
+        # ext4 writes a file to the disk at once when it replaces another. A partial one fails to decode.
+        remove(file := Path(f"{self.side_dir}.state"))
+        file.write_bytes(msgspec.msgpack.encode(state))
 
     def close(self, *, keep: bool = False) -> None:
         """Remove the copy, unless it has a place and is to be kept there."""
