@@ -31,7 +31,8 @@ def _add_programs(programs: str) -> None:
     python = shlex.quote(os.path.join(programs, "python"))
     shims = os.path.dirname(shutil.which("python3") or "")
     commands = {}
-    for folder in (sysconfig.get_path("scripts"), os.path.join(site.getuserbase(), "bin")):
+    beside, users = os.path.dirname(sys.executable), os.path.join(site.getuserbase(), "bin")
+    for folder in dict.fromkeys([beside, sysconfig.get_path("scripts"), users]):
         for script in glob.glob(os.path.join(glob.escape(folder), "*")):
             name = os.path.basename(script)
             if _is_ours(script) and os.path.dirname(shutil.which(name) or "") in (folder, shims):

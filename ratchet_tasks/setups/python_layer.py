@@ -69,6 +69,9 @@ class PythonLayer:
         workspace.env = activated(workspace.env, workspace.folder, [LAYER] if self._as_made else [])
         if self._as_made and "VIRTUAL_ENV" in command:
             workspace.env["VIRTUAL_ENV"] = self._folder
+        # With this flag, uv passes over every venv unless it is told which Python to use.
+        if self._as_made and "--system" in command.split():
+            workspace.env["UV_PYTHON"] = f"{self._folder}/bin/python"
 
     def unless_unused(self, tree: Tree) -> Tree:
         """The set-up tree, without the layer if nothing was installed in it and nothing leads to it."""

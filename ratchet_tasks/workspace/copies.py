@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.workspace.kept import Kept, Place, is_worth_keeping
@@ -36,8 +36,7 @@ class Copies:
         if copy is not None and not self._repaired(copy, tree):
             copy = None
         if copy is None and name and (place := self._place(name, warm)):
-            copy = self._new(self._scratch.copy_path(place.stem, self._length(tree)), tree, warm, place)
-            copy = copy if self._repaired(copy, tree) else None
+            copy = self._from_place(place, tree, warm)
         if copy is None:
             copy = self.fresh(tree, warm=warm)
         copy.kept_as = name
@@ -83,6 +82,16 @@ class Copies:
     def _place(self, name: str, warm: bool) -> Place | None:
         return self._kept.claim(f"{name} {warm}", self._workers)
 
+    def _from_place(self, place: Place, tree: Tree, warm: bool) -> WorkingCopy | None:
+        try:
+            copy = self._new(self._scratch.copy_path(place.stem, self._length(tree)), tree, warm)
+            copy.load()
+        except OSError:
+            place.clear()
+            return None
+        copy.place = place
+        return copy if self._repaired(copy, tree) else None
+
     def _repaired(self, copy: WorkingCopy, tree: Tree) -> bool:
         try:
             copy.sync(tree)
@@ -95,23 +104,18 @@ class Copies:
             raise
         return True
 
-    def _new(self, folder: str, tree: Tree, warm: bool, place: Place | None = None) -> WorkingCopy:
+    def _new(self, folder: str, tree: Tree, warm: bool) -> WorkingCopy:
         """Python uses one core, so this process handles one large copy, and each other gets its own."""
         distrust_reads = self._scratch.hides_mapped_writes
         with self._lock:
             if _is_large(tree) and self._large and not self._large.is_closed:
                 from ratchet_tasks.workspace.subprocess_copy import SubprocessCopy
 
-                marker = self._scratch.marker
-                copy: WorkingCopy = SubprocessCopy(folder, marker, distrust_reads=distrust_reads, warm=warm)
-            else:
-                copy = WorkingCopy(folder, distrust_reads=distrust_reads, warm=warm)
-                self._large = copy if _is_large(tree) else self._large
-        if place:
-            copy.place = place
-            with suppress(OSError):
-                copy.load()
-        return copy
+                return SubprocessCopy(folder, self._scratch.marker, distrust_reads=distrust_reads, warm=warm)
+            copy = WorkingCopy(folder, distrust_reads=distrust_reads, warm=warm)
+            if _is_large(tree):
+                self._large = copy
+            return copy
 
     def _take(self, base: Tree, name: str | None, warm: bool) -> WorkingCopy | None:
         with self._lock:

@@ -50,7 +50,7 @@ def hint(output: str, copy: str, tree: Tree, live: str, key: str) -> str | None:
 
 
 def _is_inside(path: str) -> bool:
-    return path.partition("/")[0] not in ("", ".", "..", ".ratchet") and "__pycache__" not in path
+    return path.partition("/")[0] not in ("", ".", "..", ".git", ".ratchet") and "__pycache__" not in path
 
 
 def _modules(text: str, folders: list[str], live: str) -> Iterator[str]:

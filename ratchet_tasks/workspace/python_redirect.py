@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
+_INSTALLED = ("/site-packages", "/dist-packages")
+
 
 class ImportHook:
     """It lets the usual finders search, and replaces what they find outside the copy.
@@ -63,7 +65,7 @@ class ImportHook:
     def _twin(self, origin: str) -> "str | None":
         """The copy's form of a file of the live project."""
         folder, _, name = origin.rpartition("/")
-        if "-packages" in folder or origin.startswith(self._copy):
+        if origin.startswith(self._copy) or _INSTALLED[0] in folder or _INSTALLED[1] in folder:
             return None
         if folder not in self._real_folders:
             self._real_folders[folder] = os.path.realpath(folder) + "/"
@@ -75,12 +77,14 @@ class ImportHook:
         """The copy's module, when the one that was found is a release or another checkout of it."""
         file = self._copy + self._modules[name]
         if not (spec and spec.has_location and spec.origin):
-            return file if on_the_path and name in self._late else None
-        depth = name.count(".") + (2 if spec.submodule_search_locations else 1)
-        folder = spec.origin.rsplit("/", depth)[0]
+            # A copy of an earlier commit may have a module that the live project has lost since.
+            live = _search_folder(self._live + self._modules[name], name)
+            is_installed = name in self._late or live in map(os.path.realpath, self._installed_in)
+            return file if on_the_path and is_installed else None
+        folder = _search_folder(spec.origin, name)
         if on_the_path and folder not in self._installed_in:
             return None
-        if folder.endswith("-packages"):
+        if folder.endswith(_INSTALLED):
             return file if self._is_a_release(name, folder) else None
         return None if spec.origin.startswith(self._copy) else file
 
@@ -99,6 +103,11 @@ class ImportHook:
                 by_the_setup = name not in self._late and self._copy[:-1] in _read(source)
                 return not (by_the_setup or _made_by_the_command(source))
         return True
+
+
+def _search_folder(file: str, module: str) -> str:
+    """The entry of sys.path under which the file is that module."""
+    return file.rsplit("/", module.count(".") + (2 if "/__init__." in file else 1))[0]
 
 
 def _project_of(record: str) -> str:

@@ -82,10 +82,11 @@ def with_pip(active):
         ("pip install -e . -r requirements.txt", "tally"),
         ("pip3 install -r requirements.txt", "tally"),
         ("uv pip install --offline -r requirements.txt", f'python -c "{USES_BOTH}"'),
+        ("uv pip install --system --offline -r requirements.txt", "tally"),
         ("uv sync --offline", f'uv run --offline python -c "{USES_BOTH}"'),
         ("poetry install", f'poetry run python -c "{USES_BOTH}"'),
     ],
-    ids=["pip", "another-pythons-pip", "uv-pip", "uv-sync", "poetry"],
+    ids=["pip", "another-pythons-pip", "uv-pip", "uv-system", "uv-sync", "poetry"],
 )
 def test_an_installer_works_and_changes_nothing_outside(box, active, project, setup, run):
     require((TOOLS / "python/bin/poetry").exists(), "uv and Poetry")

@@ -55,6 +55,13 @@ def test_python_imports_the_copy(box, packages, form):
     assert not list(box.root.rglob("__pycache__"))
 
 
+def test_an_editable_install_also_finds_what_only_the_copy_has(box, packages):
+    box.write("src/till.py", "")
+    box.write(packages / "till.pth", f"{box.root}/src\n")
+    box.cases(a=live(f"rm {box.root}/src/till.py && python -c 'import till'"))
+    assert box.run().verdicts == {"a": "pass"}
+
+
 def test_what_only_shares_a_name_with_the_project_is_left_alone(box, packages):
     for file in ("build.py", "migrate/__init__.py", "json/__init__.py", "src/till/__init__.py"):
         box.write(file, "raise SystemExit('the project')\n")
