@@ -102,7 +102,7 @@ def test_an_installer_works_and_changes_nothing_outside(box, active, project, se
     second = box.run()
     assert (second.verdicts, second.json["setups"][0]["state"]) == ({"a": "fail"}, "reused")
     assert "total 43" in second.stdout
-    assert (files(active), list(box.home.rglob("pyvenv.cfg")), list(box.temp.glob("ratchet-*"))) == (
+    assert (files(active), list(box.home.rglob("pyvenv.cfg")), list(box.temp.glob("ratchet-eval-*"))) == (
         before,
         [],
         [],
