@@ -19,7 +19,7 @@ _SETTINGS = (
     *(".yarn/releases", ".yarn/plugins", ".yarn/patches"),
 )
 _ON_INSTALL = ("preinstall", "install", "postinstall", "prepublish", "prepare")
-_NOT_FOR_TESTS = re.compile(r"husky|git-?hooks|lefthook|hooksPath|only-allow|\bbuild\b")
+_NOT_FOR_TESTS = re.compile(r"husky|git-?hooks|lefthook|hooksPath|only-allow|\b(?:build|check)\b")
 
 
 class Package:

@@ -16,6 +16,7 @@ from ratchet_tasks.system import git
 from ratchet_tasks.system.text import some
 
 _UNPINNED = re.compile(r"(?m)^(?![#\s-]|$)(?!.*(==|@))|^-e")
+_MADE_BY_INSTALLING = re.compile(r"(version_*\.py|\.so)$")
 _LIST_INSTALLED = "import importlib.metadata as m; print(*(d.metadata['Name'] for d in m.distributions()))"
 
 
@@ -102,10 +103,8 @@ def _from_lock(files: Files, locked: _Locked, start: str, needs: list[str]) -> I
     home = folder_of(locked.file)
     install = Install(f"installed by {locked.tool} from {locked.file}", programs=[locked.tool.lower()])
     install.inputs = locked.inputs
-    # Installing makes the modules anew, but no translations.
-    install.ignored_files = [
-        path for project in locked.editable for path in project.generated_files() if path.endswith(".mo")
-    ]
+    generated = [path for project in locked.editable for path in project.generated_files()]
+    install.ignored_files = [path for path in generated if not _MADE_BY_INSTALLING.search(path)]
     # ratchet itself activates a .venv in the root.
     if home != ".":
         install.before_tests = [f"source {shlex.quote(relpath(join(home, '.venv/bin/activate'), start))}"]

@@ -16,6 +16,9 @@ _READS_SOURCES = re.compile(
 _NAMES_A_FILE = re.compile(r"(?m)^(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
 # One with a marker may not be meant for this machine.
 _REQUIREMENT = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*)(?![\w.+:/-])[^;\n]*$")
+_OTHER_TOOL = re.compile(
+    r"(?i)black|build|coverage|flake8.*|isort|mypy|nox|pre-commit|pylint|pyright|ruff|sphinx.*|tox.*|twine|types-.*"
+)
 _VERSION_FROM_GIT = {
     r"setuptools[-_]scm|hatch-vcs|flit[-_]scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
     r"uv-dynamic-versioning": "UV_DYNAMIC_VERSIONING_BYPASS",
@@ -123,7 +126,7 @@ class PythonProject:
         return _for_tests(table(self.settings, "dependency-groups"), None if is_required else tool)
 
     def dependencies(self, tool: str) -> list[str]:
-        """The names of the packages that `pip_arguments` asks for, less its own."""
+        """The names of the packages that `pip_arguments` asks for, less its own and linters."""
         extras, groups = (
             table(self._project, "optional-dependencies"),
             table(self.settings, "dependency-groups"),
@@ -132,7 +135,7 @@ class PythonProject:
         lists += map(groups.get, self._groups_for_pip(tool))
         lines = [line for each in lists if isinstance(each, list) for line in each if isinstance(line, str)]
         names = _REQUIREMENT.findall("\n".join([*lines, *map(self._files.text, self.requirements())]))
-        return [name for name in names if name != self.name]
+        return [name for name in names if name != self.name and not _OTHER_TOOL.fullmatch(name)]
 
     def all_requirements(self) -> list[str]:
         """With the files that they refer to."""
