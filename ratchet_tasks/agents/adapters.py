@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 from ratchet_tasks.verdict.outcome import Usage
 
+# The HTTP statuses of a refused request, login or model.
+_REFUSALS = (400, 401, 403, 404)
+
 
 class Call(NamedTuple):
     """One start of an agent. Only one that `edits` gets the tools for it. `schema` describes its answer."""
@@ -103,7 +106,7 @@ def _claude_read(call: Call, printed: Printed) -> Reply:
     if printed.code or result.get("is_error") or status or not isinstance(text, str):
         errors = result.get("errors")
         cause = text or ("; ".join(map(str, errors)) if isinstance(errors, list) else "")
-        raise NoReply(str(cause), final=status in (400, 401, 403, 404))
+        raise NoReply(str(cause), final=status in _REFUSALS)
     usage, cost = [_mapping(result.get("usage"))], result.get("total_cost_usd")
     inputs = _sum(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     spent = Usage(inputs, _sum(usage, "output_tokens"), cost if type(cost) in (int, float) else None)
@@ -132,7 +135,8 @@ def _codex_read(call: Call, printed: Printed) -> Reply:
     answer = Path(call.side_dir, "answer")
     if printed.code or failures or not answer.is_file():
         causes = failures or [event for event in events if event.get("type") == "error"]
-        raise NoReply(str(causes[-1].get("message", "")) if causes else "")
+        cause = str(causes[-1].get("message", "")) if causes else ""
+        raise NoReply(cause, final=any(f"unexpected status {status}" in cause for status in _REFUSALS))
     usage = [_mapping(event.get("usage")) for event in events if event.get("type") == "turn.completed"]
     spent = Usage(_sum(usage, "input_tokens"), _sum(usage, "output_tokens"))
     return Reply(answer.read_text("utf-8", "replace"), spent)

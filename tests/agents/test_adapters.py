@@ -204,6 +204,11 @@ def test_a_failure_that_a_tool_reports_is_no_vote(box):
         "claude-text": (YES, 3, "exit 0"),
         "codex-failed": (codex(turn_failed, last=answer()), 3, "usage limit (exit 0)"),
         "codex-cut": (f"{codex({'type': 'error', 'message': 'stream closed'})}; exit 1", 3, "stream closed"),
+        "codex-login": (
+            codex({"type": "turn.failed", "error": {"message": "unexpected status 401 Unauthorized"}}),
+            1,
+            "unexpected status 401",
+        ),
         "codex-mute": (codex(COMPLETED), 3, "exit 0"),
         "codex-node": ("echo 'env: node: not found' >&2; exit 127", 1, "exit 127"),
         "gemini-login": (f"{{ echo Warning; {no_login}; echo Bye; }} >&2; exit 41", 1, "Set a key (exit 41)"),
