@@ -100,8 +100,13 @@ class SdkTransport(ABC):
             raise self._bad_key(f"{self.key_variables[0]} is not set.")
         if not (key.isascii() and key.isprintable()):
             raise self._bad_key(f"{self.key_variable} holds a character that no key has.")
-        # A proxy can't reach this machine's loopback.
-        http_client = self.sdk.DefaultHttpxClient(trust_env=not is_loopback(host))
+        try:
+            # A proxy can't reach this machine's loopback.
+            http_client = self.sdk.DefaultHttpxClient(trust_env=not is_loopback(host))
+        except Exception as error:
+            # The types depend on the SDK's HTTP library. A SOCKS proxy even gives an ImportError.
+            problem = f"A proxy or certificate variable can't be used: {error}"
+            raise NotReady(problem, "env | grep -i -e _proxy= -e ^ssl_cert") from None
         # `with_retries` does the waiting, since Ctrl-C can't end the SDK's own.
         self._client = self._connect(key, env, base_url=self._address, http_client=http_client, max_retries=0)
         # The makers refuse what their models can't read.

@@ -262,6 +262,13 @@ def test_bad_settings_are_refused_before_any_connection(env, problem):
     assert raised.value.problem == problem
 
 
+@pytest.mark.parametrize("proxy", ["socks://127.0.0.1:1", "http://127.0.0.1:port"])
+def test_a_bad_proxy_is_named_before_any_connection(monkeypatch, proxy):
+    monkeypatch.setattr("os.environ", {"https_proxy": proxy})
+    with pytest.raises(NotReady, match="A proxy or certificate variable can't be used"):
+        open_transport(Agent(name="openai", model="m", base_url="https://models.invalid"), {}, Cancel())
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
