@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -54,13 +54,6 @@ class Part(msgspec.Struct):
     """A part of a reply. One that holds the model's thoughts has no `text`."""
 
     text: str = ""
-
-
-class _Rejected(Exception):
-    """An answer with an error status."""
-
-    def __init__(self, status: int, body: str, headers: Mapping[str, str]) -> None:
-        self.status, self.body, self.headers = status, body, headers
 
 
 class SdkTransport(ABC):
@@ -143,37 +136,30 @@ class SdkTransport(ABC):
             raise
 
     def _complete(self, body: dict[str, object], seconds: float) -> Completion:
+        # Bytes, because the SDKs' own types accept any shape.
+        post = partial(self._client.post, self.chat_route, cast_to=bytes, options={"timeout": seconds})
         while not self._lasting_failure:
             sent = {name: value for name, value in body.items() if name not in self._refused_parameters}
             try:
-                return self._read(self._post(sent, seconds))
-            except _Rejected as rejected:
-                failure = self._explain(rejected)
-                named = {n for n, words in self.optional.items() if re.search(words, rejected.body, re.I)}
-                is_about_request = rejected.status in (400, 422, 500, 501) and isinstance(failure, NoReply)
+                return self._read(self._cancel.call(partial(post, body=sent), seconds))
+            except self.sdk.APIStatusError as error:
+                status, text = error.status_code, error.response.text
+                failure = self._explain(status, text, error.response.headers)
+                named = {name for name, words in self.optional.items() if re.search(words, text, re.I)}
+                is_about_request = status in (400, 422, 500, 501) and isinstance(failure, NoReply)
                 if not (is_about_request and named & sent.keys()):
                     raise failure from None
                 self._refused_parameters |= named
+            except (TimeoutError, self.sdk.APITimeoutError):
+                raise NoReply(f"{self._address} gave no answer within {seconds:g} s.") from None
+            except self.sdk.APIError as error:
+                raise NoReply(f"No server answers at {self._address} ({error.__cause__ or error}).") from None
         raise self._lasting_failure
 
-    def _post(self, body: dict[str, object], seconds: float) -> bytes:
-        """Bytes, because the SDKs' own types accept any shape."""
-        post: Callable[[], bytes] = partial(
-            self._client.post, self.chat_route, body=body, cast_to=bytes, options={"timeout": seconds}
-        )
-        try:
-            return self._cancel.call(post, seconds)
-        except self.sdk.APIStatusError as error:
-            raise _Rejected(error.status_code, error.response.text, error.response.headers) from None
-        except (TimeoutError, self.sdk.APITimeoutError):
-            raise NoReply(f"{self._address} gave no answer within {seconds:g} s.") from None
-        except self.sdk.APIError as error:
-            raise NoReply(f"No server answers at {self._address} ({error.__cause__ or error}).") from None
-
-    def _explain(self, rejected: _Rejected) -> NoReply | TooLong:
+    def _explain(self, status: int, text: str, headers: Mapping[str, str]) -> NoReply | TooLong:
         """A failure that no request can get past is kept, so that the run's other votes don't ask."""
-        status, address = rejected.status, self._address
-        said = _SHORTENED_KEY.sub(MASK, self._secrets.mask(plain(rejected.body))).strip()[:_QUOTED_LIMIT]
+        address = self._address
+        said = _SHORTENED_KEY.sub(MASK, self._secrets.mask(plain(text))).strip()[:_QUOTED_LIMIT]
         if status == 401:
             # The server's own words are left out: they often repeat a part of the key.
             refusal = f"refused the key in {self.key_variable}" if self.key_variable else "needs a key"
@@ -184,11 +170,11 @@ class SdkTransport(ABC):
             self._lasting_failure = NoReply(problem, final=True)
         if self._lasting_failure:
             return self._lasting_failure
-        if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(rejected.body)):
+        if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(text)):
             return TooLong(f"the server said: {said}")
-        may_pass = (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(rejected.body)
-        retry = {"true": True, "false": False}.get(rejected.headers.get("x-should-retry", ""), may_pass)
-        return NoReply(f"{address} answered {status}: {said}", final=not retry, wait=_wait(rejected.headers))
+        may_pass = (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(text)
+        retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), may_pass)
+        return NoReply(f"{address} answered {status}: {said}", final=not retry, wait=_wait(headers))
 
     def _bad_key(self, problem: str) -> NotReady:
         return NotReady(problem, f"export {self.key_variable or self.key_variables[0]}=YOUR_KEY")
