@@ -79,8 +79,9 @@ class _Assessor:
         self.transcript = Transcript(context, seat)
 
     def assess(self, inputs: list[Input]) -> None:
-        if image := next((item for item in inputs if item.image is not None), None):
-            self._require_vision(image)
+        image = next((item.path for item in inputs if item.image is not None), None)
+        if image and not self._transport.has_vision(self._seconds):
+            raise NoReply(f"{self.model.name} has no vision, so it can't judge {image}. Name one that has.")
         question = len(questions.prompt([Input("")], self._case, self.rubric).encode())
         budget = (self.model.context - self._reply_tokens) * _BYTES_A_TOKEN - question
         pending = list(batches(inputs, max(budget, 4 * _SMALLEST_PIECE)))[::-1]
@@ -94,12 +95,6 @@ class _Assessor:
                 continue
             self.observations += found
             self.assessments += [(item.id, questions.assess(item, found)) for item in batch]
-
-    def _require_vision(self, image: Input) -> None:
-        if not with_retries(lambda _: self._transport.has_vision(self._seconds), self._cancel):
-            raise NoReply(
-                f"{self.model.name} has no vision, so it can't judge {image.path}. Name one that has."
-            )
 
     def _halve(self, batch: list[Input], error: TooLong) -> list[list[Input]]:
         if len(batch) > 1:
