@@ -135,7 +135,7 @@ def test_every_detail_of_a_case_reaches_the_report():
     detail |= {"skip": Skip("tag", "t"), "artifacts": {"trace": "t.zip"}, "logs": {"stdout": "o.log"}}
     detail |= {"duration_ms": 7, "reused_from": BASELINE_ID, "steps": [Step("Then", "adds up")]}
     detail |= {"gherkin": "Feature: Till", "command": "pay", "exit_code": 2, "seats": 3}
-    detail |= {"replaced": case("a")[1]}
+    detail |= {"replaced": case("a")[1], "failure": "load"}
     (reported,) = build_report(run_of(manual("a", "fail", "web", **detail)), None).cases
     assert msgspec.structs.asdict(reported) == detail | {
         "id": full("a"),
