@@ -7,7 +7,7 @@ import yaml
 
 from ratchet_tasks.cli.init.files import Files
 from ratchet_tasks.cli.init.proposal import spec_text
-from ratchet_tasks.cli.init.survey import propose, to_do
+from ratchet_tasks.cli.init.survey import left_out, propose, to_do
 from ratchet_tasks.suite.bindings import Runner
 from ratchet_tasks.system.errors import Refusal
 
@@ -66,6 +66,7 @@ def test_no_runner_without_test_files_of_its_own(runners, files):
         ({"tests/test_a.py": TEST, "tests/requirements.txt": "pytest"}, None),
         ({"tests/test_a.py": TEST, "examples/test_b.py": TEST}, "python -m pytest --ignore=examples"),
         ({"tests/examples/test_a.py": TEST}, None),
+        ({"shop/__init__.py": "", "shop/samples/test_a.py": TEST, "shop/_core/test_b.py": TEST}, None),
         ({"pytest.ini": "", "test_a.py": TEST, "examples/test_b.py": TEST}, None),
         ({"tox.ini": "[pytest]\npython_files = check_*.py", "check_a.py": ""}, None),
         ({"shop/tests.py": UNITTEST}, "python -m pytest -o 'python_files=test*.py *_test.py'"),
@@ -158,6 +159,7 @@ def test_requirements_are_a_lock_when_all_are_pinned(runners, requirements, setu
         ({"test": 'pnpm run "/^test:.*/"', "test:spec": "vitest"}, "npm run test:spec"),
         ({"test": "vitest --watch", "test:ci": "vitest run", "bench": "vitest bench"}, "npm run test:ci"),
         ({"test": "vitest run -u"}, "vitest run"),
+        ({"test": "playwright test && vitest", "test:e2e": "jest"}, "vitest"),
         ({"test": "npm test"}, "vitest run"),
         ({"test": "vitest run | tap-spec"}, "vitest run"),
         ({"test": "vitest", "posttest": "eslint ."}, "vitest"),
@@ -251,3 +253,23 @@ def test_what_a_build_left_in_a_package_is_named(runners):
     files = dict.fromkeys([*built, "shop/debug.log", "shop/__init__.py", "build/lib/shop/_version.py"], "")
     files |= {".gitignore": "_version.py\n*.so\n*.mo\n*.log\nbuild\n", "test_a.py": TEST}
     assert runners(files)["pytest"]["include"] == [".", *built]
+
+
+@pytest.mark.parametrize(
+    ("member", "more", "folders"),
+    [
+        ("jest", {}, ["libs/a"]),
+        ("vitest", {"b.test.js": ""}, [None, "libs/a"]),
+        ("vitest", {"b.test.js": "", "vitest.config.js": "projects: ['libs/*']"}, [None]),
+    ],
+)
+def test_a_member_keeps_its_own_script_unless_the_roots_plainly_covers_it(runners, member, more, folders):
+    files = {"package.json": package("vitest", workspaces=["libs/*"]), "libs/a/package.json": package(member)}
+    assert [
+        runner.get("dir") for runner in runners(files | {"libs/a/a.test.js": ""} | more).values()
+    ] == folders
+
+
+def test_tests_that_no_runner_runs_are_named(project):
+    files = project({"tests/test_a.py": TEST, "examples/test_b.py": TEST, "web/login.spec.ts": ""})
+    assert left_out(files, propose(files)) == ["examples/test_b.py", "web/login.spec.ts"]

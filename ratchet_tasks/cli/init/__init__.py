@@ -8,10 +8,10 @@ from ratchet_tasks.cli.hook.install import install_hook
 from ratchet_tasks.cli.init.example import EXAMPLE
 from ratchet_tasks.cli.init.files import Files
 from ratchet_tasks.cli.init.proposal import spec_text
-from ratchet_tasks.cli.init.survey import propose, to_do
+from ratchet_tasks.cli.init.survey import left_out, propose, to_do
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import OUT, show
-from ratchet_tasks.system.text import plain
+from ratchet_tasks.system.text import count, plain, some
 
 IMPORT_LINE = "from ratchet_tasks import DOIT_CONFIG, task_eval  # noqa: F401\n"
 SPEC = ".ratchet/evals/specs/tests.yaml"
@@ -41,10 +41,11 @@ def _write_suite(root: Path) -> tuple[list[str], list[str]]:
     created = {SPEC: spec_text(runners)} if runners else EXAMPLE
     for name, text in created.items():
         _create(root / name, text)
-    found = [runner.describe() for runner in runners] or [
-        "no test runner that ratchet knows; here is an example"
-    ]
-    lines = [*(f"found    {line}" for line in found), *(f"created  {name}" for name in created)]
+    lines = [f"found    {runner.describe()}" for runner in runners]
+    lines = lines or ["found    no test runner that ratchet knows, so the suite is an example"]
+    if others := left_out(files, runners):
+        lines.append(f"left out {count(len(others), 'test file')}: {some(others, 2)}")
+    lines += [f"created  {name}" for name in created]
     return lines, to_do(files, runners)
 
 

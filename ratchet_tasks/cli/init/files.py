@@ -17,8 +17,8 @@ from ratchet_tasks.trees.includes import select
 Table = dict[str, Any]
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.ratchet)/")
 _SIDE_FOLDER = re.compile(
-    r"(?:^|/)(?:[._][^/]*|examples?|samples?|demos?|docs?|templates?|bench(?:marks?)?|playgrounds?"
-    r"|fixtures?|test[-_]?data|_?vendor(?:ed)?|third[-_]?party|\{\{[^/]*)(?<!__tests__)(?=/)"
+    r"(?:^|/)(?:\.[^/]*|_?examples?|samples?|demos?|docs?|templates?|bench(?:marks?)?|playgrounds?"
+    r"|_*fixtures?_*|test[-_]?data|_?vendor(?:ed)?|third[-_]?party|\{\{[^/]*)(?=/)"
 )
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__)/.+/")
 

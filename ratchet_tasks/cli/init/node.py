@@ -1,20 +1,21 @@
 """Vitest, Jest and cucumber-js, and through JUnit XML, `node --test` and Mocha."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import relpath
 from shlex import quote
 
 from ratchet_tasks.cli.init.files import Files, owner, side_folder
-from ratchet_tasks.cli.init.node_installers import Package, Workspace
+from ratchet_tasks.cli.init.node_installers import Package, Workspace, workspaces
 from ratchet_tasks.cli.init.node_scripts import RUNNERS, Scripts, Start
 from ratchet_tasks.cli.init.proposal import Proposal, in_folder
 
-_TEST_FILE = r"(^|/)((tests?|specs?|__tests__)/.*|(.*[._-])?(test|spec))\.[cm]?[jt]sx?$"
+_TEST_FILE = r"(^|/)((tests?|specs?|__tests__)/.*|(.*[._-])?(test|spec))\.[cm]?[jt]sx?$|\.feature$"
 # For a runner that no script starts: its package, its command, and the files that it finds by default.
 _UNSCRIPTED = {
     "vitest": ("vitest", "vitest run", r"\.(test|spec)\.\w+$"),
-    "jest": ("jest", "jest", r"__tests__/|[./](test|spec)\.\w+$"),
+    "jest": ("jest", "jest", r"__tests__/.*[jt]sx?$|(^|[./])(test|spec)\.\w+$"),
     "cucumber-js": ("@cucumber/cucumber", "cucumber-js", r"\.feature$"),
 }
 _IMPORTS_A_BUILD = re.compile(
@@ -25,53 +26,60 @@ _MOCHA_REPORTER = ' --no-bail --reporter xunit --reporter-option output="$RATCHE
 
 
 def runners(files: Files) -> Iterator[Proposal]:
-    folders = files.packages("package.json")
+    packages = {folder: Package(files, folder) for folder in files.packages("package.json")}
+    owned: dict[str | None, list[str]] = defaultdict(list)
+    for path in files.below(".", _TEST_FILE):
+        owned[None if side_folder(path) else owner(path, packages)].append(path)
     covered: set[str] = set()
-    for folder in folders:
-        workspace = Workspace(files, folder)
-        package = workspace.members[folder]
-        scripts = Scripts(package.scripts, workspace.manager)
-        starts = scripts.starts()
-        found = []
-        for start in (*starts, *_unscripted(package, workspace, starts)):
-            tests = _tests(files, start, folder, folders, workspace)
-            if not covered.issuperset(tests):
-                found.append(_proposal(files, start, tests, package, workspace, scripts))
-                if sum(other.tool == start.tool for other in starts) > 1:
-                    found[-1].tool += re.sub(r"^(tests?)?\W*", " ", start.script)
-        covered.update(path for runner in found for path in runner.tests)
-        yield from found
+    for workspace in workspaces(files, packages):
+        for folder, package in workspace.members.items():
+            starts, found = workspace.scripts(package).starts(), []
+            for start in (*starts, *_unscripted(package, workspace, starts)):
+                homes = [folder, *_covered_members(files, start, package, workspace, bool(owned[folder]))]
+                tests = [path for home in homes for path in owned[home] if _finds(start, path)]
+                if not covered.issuperset(tests):
+                    found.append(_proposal(files, start, tests, package, workspace))
+                    if sum(other.tool == start.tool for other in starts) > 1:
+                        found[-1].tool += re.sub(r"^(tests?)?\W*", " ", start.script)
+            covered.update(path for runner in found for path in runner.tests)
+            yield from found
 
 
 def _unscripted(package: Package, workspace: Workspace, starts: list[Start]) -> Iterator[Start]:
-    has_unit_runner = any(start.tool != "cucumber-js" for start in starts)
+    kinds = {start.is_gherkin for start in starts}
     for tool, (name, command, _) in _UNSCRIPTED.items():
-        is_taken = any(start.tool == tool for start in starts) or (has_unit_runner and tool != "cucumber-js")
-        if not is_taken and name in package.dependencies | workspace.top.dependencies:
-            has_unit_runner = True
-            yield Start(tool, "", [], command, is_whole=False)
+        start = Start(tool, "", [], command, is_whole=False)
+        if start.is_gherkin not in kinds and name in package.dependencies | workspace.top.dependencies:
+            kinds.add(start.is_gherkin)
+            yield start
 
 
-def _tests(files: Files, start: Start, folder: str, packages: list[str], workspace: Workspace) -> list[str]:
-    """A script at the root of a workspace is taken to run the tests of every member."""
-    homes = workspace.members if start.script and folder == workspace.top.folder else [folder]
-    pattern = r"\.feature$" if start.tool == "cucumber-js" else _TEST_FILE
-    return [
-        path
-        for path in files.below(folder, pattern)
-        if owner(path, packages) in homes
-        and not side_folder(relpath(path, folder))
-        and (start.script or re.search(_UNSCRIPTED[start.tool][2], path))
-    ]
+def _finds(start: Start, path: str) -> bool:
+    if start.script:
+        return start.is_gherkin == path.endswith(".feature")
+    return bool(re.search(_UNSCRIPTED[start.tool][2], path))
+
+
+def _covered_members(
+    files: Files, start: Start, package: Package, workspace: Workspace, has_own_tests: bool
+) -> Iterator[str]:
+    """The members whose tests the root's script runs. In doubt, a member keeps its own script."""
+    if package is not workspace.top or not start.script:
+        return
+    settings = files.below(package.folder, r"^(vite|vitest|jest)\.[^/]*$")
+    text = " ".join([*settings, *map(files.text, settings), str(package.settings.get("jest"))])
+    is_for_members = not has_own_tests or re.search(r"\b(projects|workspace)\b", text)
+    for member in workspace.members.values():
+        tools = {own.tool for own in workspace.scripts(member).starts()}
+        if member is not package and (not tools or (is_for_members and start.tool in tools)):
+            yield member.folder
 
 
 def _proposal(
-    files: Files, start: Start, tests: list[str], package: Package, workspace: Workspace, scripts: Scripts
+    files: Files, start: Start, tests: list[str], package: Package, workspace: Workspace
 ) -> Proposal:
-    folder, install = package.folder, workspace.install(package)
-    builds = workspace.to_build(
-        list(workspace.members.values()) if folder == workspace.top.folder else [package]
-    )
+    folder, install, scripts = package.folder, workspace.install(package), workspace.scripts(package)
+    builds = workspace.to_build(package)
     if package.needs_building() and any(_IMPORTS_A_BUILD.search(files.text(path)) for path in tests):
         builds.append(package)
     steps = [step for built in builds for step in in_folder(built.folder, [scripts.call("build")], folder)]

@@ -1,11 +1,13 @@
 """How a JavaScript package gets its dependencies: from npm, pnpm or Yarn, alone or in a workspace."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 import yaml
 
-from ratchet_tasks.cli.init.files import Files, Table, folder_of, join, strings, table, upwards
+from ratchet_tasks.cli.init.files import Files, Table, folder_of, join, strings, table
+from ratchet_tasks.cli.init.node_scripts import Scripts
 from ratchet_tasks.cli.init.proposal import Install, in_folder
 
 _LOCKS = {
@@ -46,6 +48,12 @@ class Package:
     def members(self) -> list[str]:
         return [folder_of(path) for glob in self.member_globs for path in self._files.below(glob)]
 
+    def local_dependencies(self) -> list[str]:
+        specs = [spec.partition(":") for spec in strings(self.dependencies)]
+        return self._files.present(
+            self.folder, *(path for kind, _, path in specs if kind in ("file", "portal"))
+        )
+
     def install_scripts(self) -> Table:
         """Those that need the sources, which a setup doesn't have."""
         return {
@@ -67,26 +75,19 @@ class Package:
 class Workspace:
     """A package with those that are installed together with it. Often that is the one package."""
 
-    def __init__(self, files: Files, folder: str) -> None:
-        self._files = files
-        above = (Package(files, home) for home in upwards(folder))
-        self.top = next((package for package in above if folder in package.members()), Package(files, folder))
-        self.members = {home: Package(files, home) for home in (self.top.folder, *self.top.members())}
-        locks = [name for name in _LOCKS if join(self.top.folder, name) in files]
-        self._declared = str(self.top.settings.get("packageManager", ""))
-        known = [self._declared.partition("@")[0], *map(_LOCKS.get, locks)]
-        known.append("pnpm" if join(self.top.folder, "pnpm-workspace.yaml") in files else "npm")
-        self.manager = next(name for name in known if name and name in _LOCKS.values())
-        self._lock = next(
-            (join(self.top.folder, name) for name in locks if _LOCKS[name] == self.manager), None
-        )
+    def __init__(self, files: Files, top: Package, members: list[Package]) -> None:
+        self._files, self.top = files, top
+        self.members = {package.folder: package for package in (top, *members)}
+        locks = {path: tool for name, tool in _LOCKS.items() if (path := join(top.folder, name)) in files}
+        declared, _, version = str(top.settings.get("packageManager", "")).partition("@")
+        usual = "pnpm" if join(top.folder, "pnpm-workspace.yaml") in files else "npm"
+        self.manager = declared if declared in _LOCKS.values() else next(iter(locks.values()), usual)
+        self._lock = next((path for path, tool in locks.items() if tool == self.manager), "")
+        is_modern = version[:2] not in ("", "1.") or "__metadata:" in files.text(self._lock)
+        self.is_modern_yarn = self.manager == "yarn" and is_modern
 
-    @property
-    def is_modern_yarn(self) -> bool:
-        is_modern = "__metadata:" in self._files.text(self._lock or "") or re.match(
-            r"yarn@(?!1\.)", self._declared
-        )
-        return self.manager == "yarn" and bool(is_modern)
+    def scripts(self, package: Package) -> Scripts:
+        return Scripts(package.scripts, self.manager)
 
     def install(self, package: Package) -> Install:
         if not any(member.dependencies for member in self.members.values()):
@@ -97,20 +98,15 @@ class Workspace:
         install.inputs = [join(home, "package.json"), source, *self.top.member_globs]
         install.inputs += self._files.present(home, *_SETTINGS)
         for folder, member in self.members.items():
-            specs = strings(member.dependencies)
-            local = [spec.partition(":")[2] for spec in specs if spec.startswith(("file:", "portal:"))]
             install.inputs += [
-                path
-                for path in self._files.present(folder, *local)
-                if path not in self.members and path != "."
+                path for path in member.local_dependencies() if path not in (".", *self.members)
             ]
             if scripts := member.install_scripts():
-                install.setup += in_folder(
-                    folder, [f"npm pkg delete {' '.join(f'scripts.{name}' for name in scripts)}"]
-                )
-                if folder in (home, package.folder):
-                    generators = [script for script in scripts.values() if not _NOT_FOR_TESTS.search(script)]
-                    install.before_tests += in_folder(folder, generators, package.folder)
+                keys = " ".join(f"scripts.{name}" for name in scripts)
+                install.setup += in_folder(folder, [f"npm pkg delete {keys}"])
+            if folder in (home, package.folder):
+                generators = [script for script in scripts.values() if not _NOT_FOR_TESTS.search(script)]
+                install.before_tests += in_folder(folder, generators, package.folder)
         if install.setup:
             install.setup.insert(0, "# The project's own install scripts would need its sources.")
         install.setup += in_folder(home, [self._command()])
@@ -122,8 +118,9 @@ class Workspace:
         frozen = " --immutable" if self.is_modern_yarn else " --frozen-lockfile"
         return f"{self.manager} install{frozen if self._lock else ''}"
 
-    def to_build(self, users: list[Package]) -> list[Package]:
-        """The members that these depend on and that must be built, in an order that works."""
+    def to_build(self, user: Package) -> list[Package]:
+        """The members that it depends on and that must be built, in an order that works."""
+        users = self.members.values() if user is self.top else [user]
         by_name = {member.settings.get("name"): member for member in self.members.values()}
         seen: set[str] = set()
 
@@ -135,7 +132,17 @@ class Workspace:
                     order += [*visit(by_name[name]), by_name[name]]
             return order
 
-        return [member for user in users for member in visit(user) if member.needs_building()]
+        return [member for each in users for member in visit(each) if member.needs_building()]
+
+
+def workspaces(files: Files, packages: dict[str, Package]) -> Iterator[Workspace]:
+    """Each package is in one. They must be given outermost first."""
+    taken: set[str] = set()
+    for folder, top in packages.items():
+        if folder not in taken:
+            members = [packages.get(home) or Package(files, home) for home in top.members() if home != folder]
+            taken.update(member.folder for member in members)
+            yield Workspace(files, top, members)
 
 
 def _parse_yaml(text: str) -> object:

@@ -20,7 +20,7 @@ _CALL = re.compile(
 )
 _CALL_OF_SEVERAL = re.compile(r"(?:run-s|run-p|npm-run-all2?) (.*)")
 _CHECKS_ONLY = re.compile(
-    r"--noEmit|^(?:npx )?(?:\w*lint|prettier|oxfmt|biome|xo|standard|tsd|knip|attw|flow)(?!\S)"
+    r"--noEmit| test(?!\S)|^(?:npx )?(?:\w*lint|prettier|oxfmt|biome|xo|standard|tsd|knip|attw|flow)(?!\S)"
 )
 _NAME_OF_A_CHECK = re.compile(r"lint|prettier|format|fmt|style|check|^test\W|\btypes\b")
 _INTERACTIVE = re.compile(r"--(?:watch(?:All)?|ui|inspect(?:-brk)?|update(?:Snapshot)?)(?!\S)|\s-u(?!\S)")
@@ -38,6 +38,10 @@ class Start(NamedTuple):
     command: str
     is_whole: bool
 
+    @property
+    def is_gherkin(self) -> bool:
+        return self.tool == "cucumber-js"
+
 
 class Scripts:
     """The scripts of one package."""
@@ -49,13 +53,13 @@ class Scripts:
         return f"{self._manager} test" if name == "test" else f"{self._manager} run {name}"
 
     def starts(self) -> list[Start]:
-        """Those of `test`. A runner that it doesn't start is taken from the script with the plainest name."""
+        """Those of `test`, and of the plainest script for unit tests or scenarios if it runs none."""
         found = list(self._follow("test", [], ()))
         for name in sorted(
             self._scripts, key=lambda name: ("unit" not in name, "test" not in name, len(name))
         ):
-            tools = {start.tool for start in found}
-            found += [start for start in self._follow(name, [], ()) if start.tool not in tools]
+            kinds = {start.is_gherkin for start in found}
+            found += [start for start in self._follow(name, [], ()) if start.is_gherkin not in kinds]
         return found
 
     def _follow(

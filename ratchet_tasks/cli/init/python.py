@@ -73,9 +73,11 @@ def _foreign_folder(
     if home != folder and (not has_settings or _pytest_settings(files, home)):
         return home
     aside = side_folder(relpath(path, folder))
-    if aside and (basename(aside).startswith(".") or not (has_settings or re.search(r"\btests?/", aside))):
-        return join(folder, aside)
-    return None
+    if not aside:
+        return None
+    # Inside the tests or a package, a name such as `examples` says nothing.
+    is_inside = re.search(r"\btests?/", aside) or join(folder, folder_of(aside), "__init__.py") in files
+    return join(folder, aside) if basename(aside).startswith(".") or not (has_settings or is_inside) else None
 
 
 def _only_unittest_finds(files: Files, path: str) -> bool:

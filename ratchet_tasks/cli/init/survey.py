@@ -12,6 +12,10 @@ from ratchet_tasks.system.text import some
 
 _ASKS_GIT = re.compile(r"\bgit\W{1,8}(?:rev-parse|ls-files|describe|log|grep)\b|search_parent_directories")
 _MAKES_A_REPOSITORY = re.compile(r"\bgit\W{1,8}(?:init|clone)\b")
+_NAMED_AS_A_TEST = (
+    r"(^|/)test_[^/]*\.py$|_(test|spec)\.(py|go|rb|exs|dart)$"
+    r"|\.(test|spec|cy)\.[cm]?[jt]sx?$|Test\.php$|\.bats$"
+)
 _COMMIT = "-c user.name=ratchet -c user.email= commit -q --no-verify --no-gpg-sign -m copy"
 
 
@@ -25,6 +29,12 @@ def propose(files: Files) -> list[Proposal]:
         runner.name = name if taken[name] == 1 else f"{name}-{taken[name]}"
         runner.run = [*_repository_steps(files, runner), *runner.install.before_tests, *runner.run]
     return runners
+
+
+def left_out(files: Files, runners: list[Proposal]) -> list[str]:
+    """The files that are named as tests, and that none of the runners is expected to run."""
+    covered = {path for runner in runners for path in runner.tests}
+    return [path for path in files.below(".", _NAMED_AS_A_TEST) if path not in covered]
 
 
 def to_do(files: Files, runners: list[Proposal]) -> list[str]:
