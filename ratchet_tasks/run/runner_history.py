@@ -18,12 +18,14 @@ class Timing(msgspec.Struct):
     """What decides whether and how a suite is split.
 
     `unpassed` has, for each selection of tests that was started apart, the ids that never passed in it.
+    `skipped` has the files and names of the tests that the whole suite skips.
     """
 
     durations: Durations = {}
     is_parallel: bool = False
     depends_on_order: bool = False
     unpassed: dict[str, list[str]] = {}
+    skipped: list[tuple[str, str]] = []
 
     @property
     def seconds(self) -> float:

@@ -80,7 +80,9 @@ class RunnerSteps:
         return self._dispatcher.run(job, "" if folder == "start" else folder, observer)
 
     def _on_tests(self, tests: list[Test]) -> None:
-        self._cases.add(tests)
+        # A split that has yet to pass often fails for no fault of the code, so its failures wait for the end.
+        is_unproven = bool(self._split.shares) and not (self._history.timing.unpassed or self._stop.is_on)
+        self._cases.add([t for t in tests if t.verdict != "fail"] if is_unproven else tests)
         self._has_failed |= any(
             t.verdict == "fail" and self._stop.would_stop(self._cases.id_of(t)) for t in tests
         )

@@ -37,6 +37,9 @@ class Split:
         joined = join_shares(self._results())
         if len(self.starts) < len(self.shares) or joined.error or joined.stopped or not joined.tests:
             return None
+        # A test may skip itself because another has not run.
+        if not _skipped(joined.tests) <= set(self._timing.skipped):
+            return None
         for share in self._results():
             failed = [test for test in share.tests if test.verdict == "fail" and not failed_before(test)]
             if failed and not self._timing.has_passed(share.tests, failed):
@@ -52,9 +55,15 @@ class Split:
         failed_apart = {(t.file, t.name) for share in shares for t in share.tests if t.verdict == "fail"}
         failed = {(test.file, test.name) for test in final.tests if test.verdict == "fail"}
         timing.depends_on_order |= bool(failed_apart - failed) or bool(join_shares(shares).error)
+        timing.skipped = sorted(skipped := _skipped(final.tests))
+        timing.depends_on_order |= any(_skipped(share.tests) - skipped for share in shares)
         for share in shares:
             if not (share.error or share.stopped):
                 timing.note(share.tests)
 
     def _results(self) -> list[Results]:
         return [start.results or Results(error="It could not start.") for start in self.starts]
+
+
+def _skipped(tests: list[Test]) -> set[tuple[str, str]]:
+    return {(test.file, test.name) for test in tests if test.verdict == "skipped"}

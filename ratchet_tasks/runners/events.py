@@ -65,7 +65,7 @@ class Found(_Event):
 class Ask(_Event):
     """The plug-in waits to be told, in the file `answer`, what to run of the file at `path`, or of all."""
 
-    answer: str = "order.json"
+    answer: str
     path: str | None = None
 
 

@@ -1,6 +1,8 @@
 """Jest, through a reporter."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from ratchet_tasks.runners.adapter import ARGUMENT_LIMIT, PluginAdapter
 from ratchet_tasks.runners.node import choice_of_files, prepare_node
@@ -29,10 +31,16 @@ class Jest(PluginAdapter):
         if selector.selection.first:
             arguments.append(f"--testSequencer={plugins}/jest-sequencer.cjs")
         pattern = "|".join(dict.fromkeys(map(_loose_pattern, selector.exact_names() or ())))
-        has_own_pattern = re.search(r"\s(-t|--test-?[nN]ame-?[pP]attern)\b", start.runner.run or "")
-        if 0 < len(pattern) < ARGUMENT_LIMIT and not has_own_pattern:
+        if 0 < len(pattern) < ARGUMENT_LIMIT and not self._may_have_a_pattern():
             arguments.append(f"--testNamePattern={pattern}")
         return start.command("jest", arguments)
+
+    def _may_have_a_pattern(self) -> bool:
+        """Jest joins two patterns into one that matches nothing."""
+        commands = self.start.runner.run or ""
+        with suppress(OSError):
+            commands += commands and Path(self.start.folder, "package.json").read_text(errors="replace")
+        return bool(re.search(r"\s(-t|--test-?[nN]ame-?[pP]attern)\b", commands))
 
 
 def _loose_pattern(name: str) -> str:

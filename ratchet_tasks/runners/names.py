@@ -10,6 +10,9 @@ from ratchet_tasks.system.text import plain
 from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 MESSAGE_LIMIT = 8000
+# One broken line can fail 60,000 tests. Past this many, a failure keeps only the start of its message.
+FULL_MESSAGES = 200
+_SHORT_MESSAGE = 300
 _MOST_HINTS = 20
 # As Python and Go print them. Other hexadecimal numbers may be all that tells two tests apart.
 _ADDRESS = re.compile(r"(?<=[ _]at[ _])0x[0-9a-fA-F]{6,}|0x(?:c0|140|40)0[0-9a-f]{7}\b")
@@ -70,6 +73,8 @@ class Namer:
         """The first few also name what the project has and the copy lacks. Each such look costs time."""
         self._failures += 1
         message = self.message(text)
+        if self._failures > FULL_MESSAGES and len(message) > _SHORT_MESSAGE:
+            return f"{message[:_SHORT_MESSAGE]}\n[Run this test alone to see the rest.]"
         return self._workspace.with_hint(message) if self._failures <= _MOST_HINTS else message
 
     def _name(self, name: str) -> str:

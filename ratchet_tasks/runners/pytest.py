@@ -1,6 +1,7 @@
 """pytest, through a plug-in. It also runs unittest, doctests and pytest-bdd."""
 
 from ratchet_tasks.runners.adapter import PluginAdapter
+from ratchet_tasks.runners.names import FULL_MESSAGES
 from ratchet_tasks.runners.python import python_command
 
 
@@ -23,5 +24,6 @@ class Pytest(PluginAdapter):
             unwanted_functions={start.absolute(file): names for file, names in groups.items()},
             # Many tests need what another test file imports, and importing is the cheap part of collecting.
             imports_all=bool(division or start.selector.selection.shard),
+            full_messages=FULL_MESSAGES,
             partial=start.selector.is_partial,
         )

@@ -177,4 +177,6 @@ class _Watcher:
 
     def _explain(self, what: str, done: Finished | None) -> str:
         summary = f"\n{done.summary()}" if done else ""
-        return self._start.namer.failure(f"{self._start.runner.type} {what}{summary}")
+        return self._start.workspace.with_hint(
+            self._start.namer.message(f"{self._start.runner.type} {what}{summary}")
+        )

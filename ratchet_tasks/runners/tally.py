@@ -58,7 +58,8 @@ class Tally:
             case events.Problem():
                 self.problems.append(self._namer.message(event.message))
             case events.Hello():
-                self.greeted = True
+                # One command may start the runner several times, as tox does.
+                self.greeted, self.done = True, False
                 self.results.parallel |= event.parallel
             case events.Ask():
                 self.questions.append(event)
@@ -100,6 +101,8 @@ class Tally:
             return
         names, is_partial = self._namer.names(file, [entry.name for entry in entries]), selector.is_partial
         for entry, name in zip(entries, names, strict=True):
+            if entry.key in self.waiting and not self.problems:
+                self.problems.append("It started again before its tests had finished.")
             test = Test(file, name, "skipped", "", 0, entry.line, entry.tags)
             if entry.steps or entry.feature:
                 test.steps = [Step(keyword, self._namer.message(text)) for keyword, text in entry.steps]

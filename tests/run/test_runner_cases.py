@@ -175,8 +175,9 @@ def test_a_slow_suite_is_split_unless_frozen_and_loses_no_new_file(slow):
     assert (starts(slow), slow.report().json["scorecard"]["pass"]) == ((0, 2), 5)
 
 
-def test_a_suite_that_fails_only_when_split_passes_and_is_split_no_more(slow):
+@pytest.mark.parametrize("line", ["assert till.seen", "hasattr(till, 'seen') or pytest.skip()"])
+def test_a_suite_that_fails_or_skips_only_when_split_passes_and_is_split_no_more(slow, line):
     slow.write(
-        "tests/test_b.py", "import time, till\ndef test_b():\n    time.sleep(1.6)\n    assert till.seen\n"
+        "tests/test_b.py", f"import pytest, time, till\ndef test_b():\n    time.sleep(1.6)\n    {line}\n"
     )
     assert (starts(slow), starts(slow)) == ((0, 3), (0, 1))

@@ -88,6 +88,12 @@ def test_an_endless_loop_fails_its_own_test(project, runner):
     assert started.verdicts == {"ends": "pass", "loops": "fail"} and "gave no result" in started.error
 
 
+def test_jest_with_a_name_pattern_in_the_projects_script(project):
+    project.write("package.json", {"scripts": {"test": "jest -t one"}})
+    project.write("a.test.js", "test('one', () => {})")
+    assert project.start("jest", only(ids=["unit/a.test.js#one"]), run="npm test").verdicts == {"one": "pass"}
+
+
 def test_jest_hides_our_arguments_from_tests(project):
     project.write("package.json", {})
     project.write("a.test.js", "test('reads', () => expect(process.argv.slice(2)).toEqual(['-i']))")

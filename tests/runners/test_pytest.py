@@ -252,6 +252,29 @@ def test_a_hang_fails_what_was_at_work(project, text, name, is_error):
     assert started.verdicts.get("test_a") == (None if name == LOAD else "pass")
 
 
+def test_a_command_may_start_pytest_twice(project):
+    project.write("test_a.py", "import os\ndef test_a(): pass\ndef test_b(): os._exit(0)")
+    project.write("test_x.py", NOTING)
+    run = 'pytest test_a.py "$@"; pytest test_x.py "$@"'
+    started = project.start("pytest", only(cases=["*_a", "*_d"]), run=run)
+    assert (started.ids, started.error) == (
+        ["test_a.py#test_a", "test_x.py#test_a", "test_x.py#test_d"],
+        None,
+    )
+    assert "started again" in project.start("pytest", run=run).error
+
+
+def test_a_flood_of_failures_keeps_each_ones_own_message(project):
+    project.write(
+        "test_a.py",
+        "import pytest\n@pytest.mark.parametrize('n', range(202))\ndef test(n): raise OSError(n, 'x' * 999)",
+    )
+    tests = project.start("pytest", run="pytest --tb=native").results.tests
+    assert tests[-1].message.startswith("OSError: [Errno 201]") and len(tests[-1].message) < 400 < len(
+        tests[0].message
+    )
+
+
 def test_a_test_may_read_its_arguments_start_pytest_and_replace_the_clock(project):
     project.write("inner/check.py", "def test_inner(): assert False")
     project.write(

@@ -52,8 +52,9 @@ module.exports = class Formatter {
     this.isStrict = options.strict !== false;
     send(["hello", options.parallel > 0]);
     this.list(ids);
-    if (request.ask) send(["ask"]);
-    return [request.ask ? await order("order.json") : ids, { ...options, failFast: false }];
+    const answer = `order-${process.pid}.json`;
+    if (request.ask) send(["ask", answer]);
+    return [request.ask ? await order(answer) : ids, { ...options, failFast: false }];
   }
 
   // Ordinals count in the order of the file, so all are listed. Then what the project leaves out is withdrawn.

@@ -56,8 +56,6 @@ class Suite:
                 except (ParserError, UnicodeDecodeError) as error:
                     _channel.send("unloaded", path, "fail", str(error))
                 _channel.send("closed", path, _channel.now() - began)
-        if _channel.request["ask"]:
-            _channel.send("ask")
         places_in_order = {key: place for place, key in enumerate(_channel.order(len(self._keys)))}
         self._pending = set(places_in_order)
 

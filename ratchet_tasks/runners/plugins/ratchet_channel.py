@@ -46,15 +46,18 @@ class Channel:
     def send(self, *event: object) -> None:
         self._write(_encode(event).encode("utf-8", "replace") + b"\n")
 
-    def order(self, count: int) -> list[int]:
-        """The keys of the tests to run, once some process has sent all `count` of them and asked."""
+    def order(self, count: int, session: str = "", asks: bool = True) -> list[int]:
+        """The keys of the tests to run. One process of a `session` sends all `count` of them, and `asks`."""
         if not self.request["ask"]:
             return list(range(count))
-        while not os.access(os.path.join(_FOLDER, "order.json"), os.F_OK):
+        answer = f"order-{session or os.urandom(8).hex()}.json"
+        if asks:
+            self.send("ask", answer)
+        while not os.access(os.path.join(_FOLDER, answer), os.F_OK):
             if not os.access(_FOLDER, os.F_OK):
                 raise SystemExit("ratchet has gone.")
             time.sleep(0.002)
-        order = _read("order.json")
+        order = _read(answer)
         self._known = set(order["known"])
         return list(order["run"])
 

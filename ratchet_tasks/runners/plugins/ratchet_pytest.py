@@ -92,7 +92,9 @@ class Reporter:
 
     def __init__(self, config: Any) -> None:
         self._config = config
-        self._worker = getattr(config, "workerinput", {}).get("workerid")
+        self._failures = 0
+        xdist = getattr(config, "workerinput", {})
+        self._worker, self._session = xdist.get("workerid"), xdist.get("testrunuid", "")
         self._lists = self._worker in (None, "gw0")
         self._keys: dict[Any, int] = {}
         self._reports: list[Any] = []
@@ -133,9 +135,7 @@ class Reporter:
         if self._lists:
             for path, numbered in groupby(enumerate(items), lambda pair: _path(pair[1])):
                 _channel.send("found", path, [_entry(key, item, path) for key, item in numbered])
-            if _channel.request["ask"]:
-                _channel.send("ask")
-        order = [key for key in _channel.order(len(items)) if key < len(items)]
+        order = [key for key in _channel.order(len(items), self._session, self._lists) if key < len(items)]
         session.items[:] = [items[key] for key in order]
         self._keys = {id(items[key]): key for key in order}
 
@@ -147,12 +147,18 @@ class Reporter:
             _channel.start(key)
         outcome: Any = yield
         if key is not None and not outcome.excinfo:
-            _channel.end(key, *_result(reports))
+            verdict, message, failure = _result(reports)
+            _channel.end(key, verdict, message, failure)
+            self._failures += verdict == "fail"
+            if self._failures == _channel.request["full_messages"]:
+                # Each traceback takes many times longer than a test, and ratchet keeps no more of them.
+                self._config.option.tbstyle, self._config.option.showlocals = "line", False
         if _channel.should_stop():
             item.session.shouldstop = "ratchet stops at the first failure"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.outcome == "rerun":
+        if report.outcome not in ("passed", "failed", "skipped"):
+            # A plug-in is about to try the test again.
             del self._reports[:]
         elif self._keys and (report.outcome != "passed" or report.when == "call"):
             self._reports.append(report)
