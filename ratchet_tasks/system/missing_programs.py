@@ -14,9 +14,10 @@ _NOT_FOUND = 127
 _STDERR_BYTES = 16_384
 # In any language: `sh: 3: tool: not found`, `bash: line 3: tool: …` or `env: 'tool': No such file`.
 _COMPLAINT = (
-    r"(?m)^([^:\n]+): (?:(?:[^\s:]+ )?\d+(?: [^\s:]+)? ?: )?+"
+    r"(?m)^([^:\n]+): (?:(?:[^\s:]+ )?\d+(?: [^\s:]+)? ?: |failed to run command )?+"
     r"['\u2018]?([^\s:\uff1a'\u2019]+)['\u2019]? ?[:\uff1a]([^:\n]+)$"
 )
+_NO_MODULE = r"(?m)^\S*python[\d.]*: No module named ([\w.]+)$"
 _MAKE_GAVE_UP = rf"(?m)^g?make\S*: \*\*\* .* {_NOT_FOUND}$"
 _COMMAND_START = r"(?:^|[;&|(!`\n]|(?:\{|\b(?:if|then|else|do|exec|time|env|\w+=\S*)) )\s*"
 _PROBE = r" +(?:--version|-V|version|--help)\b"
@@ -57,6 +58,8 @@ class MissingPrograms(NamedTuple):
         if stderr.size and (self.record or status):
             text = stderr.masked_end(_STDERR_BYTES).decode(errors="replace")
             names += self._complained_of(_NOT_FOUND if negated else status, text)
+            # In a command that failed, the module may be one that the code has lost.
+            names += re.findall(_NO_MODULE, text) if status == 0 else []
         names = names or [name for name in negated if self._is_absent(name)]
         needed = (name for name in dict.fromkeys(names) if name and not self._is_provided_for(name))
         return tuple(name.replace(f"{self.cwd}/", "./") for name in needed)

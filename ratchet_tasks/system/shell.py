@@ -1,7 +1,8 @@
 """The rule by which bash runs what users write, so that a step that fails is not hidden.
 
-A command of several lines stops at the first that fails. A pipe that ends in `tee`, `tail` or `cat` has the
-status of the command before them. A command that reads `$?` gets neither. It all works in bash 3.2.
+A command of several lines stops at the first that fails, be it the `a` of `a && b`. A pipe that ends in
+`tee`, `tail` or `cat` has the status of the command before them. A command that reads `$?` gets neither.
+It all works in bash 3.2.
 """
 
 import os
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 from ratchet_tasks.system.missing_programs import NEGATED
 
 if TYPE_CHECKING:
-    from ratchet_tasks.system.shell_syntax import Script
+    from ratchet_tasks.system.shell_syntax import Pipeline, Script
 
 _PRELUDE = "RATCHET_PRELUDE"
 _RELAYS = ("tee", "tail", "cat")
@@ -22,6 +23,11 @@ _MAY_BE_AFFECTED = rf"\n|!\s|\|.*(?:{'|'.join(_RELAYS)})"
 _FIRST_FAILURE = (
     "_ratchet_status() { while [ $# != 0 ]; do case $1 in 0|141) shift;; *) return $1;; esac; done; }"
 )
+# `set -e` overlooks the `a` of `a && b`, but it does stop for a call that returns the same status.
+_REPEAT_STATUS = "_ratchet_repeat() { return $1; }"
+# `-v` is what stands as the program of `command -v`.
+_QUESTIONS = frozenset({"[", "[[", "test", "grep", "egrep", "rg", "pgrep", "which", "type", "hash", "-v"})
+_JUMPS = frozenset({"exit", "return", "break", "continue", "false"})
 
 
 def is_compound(command: str) -> bool:
@@ -68,10 +74,29 @@ def _strict(command: str) -> tuple[str, tuple[str, ...]]:
         if pipeline.is_negated:
             status = f"; {NEGATED} $? {shlex.quote(pipeline.programs[deciding])}; }}"
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
+    for chain in script.chains if script.has_several_lines else ():
+        if chain[-1].followed_by != "&" and not _is_conditional(chain, command):
+            insertions.append((chain[-1].end, "; _ratchet_repeat $?"))
     insertions.sort(key=lambda insertion: insertion[0])
     for at, text in reversed(insertions):
         command = command[:at] + text + command[at:]
-    return command, (_FIRST_FAILURE, "set -e") if script.has_several_lines else (_FIRST_FAILURE,)
+    options = [_FIRST_FAILURE, _REPEAT_STATUS]
+    if "export -f" in command:
+        # The command's own functions now call these, also in the shells that it starts.
+        options.append(f"export -f _ratchet_status _ratchet_repeat {NEGATED}")
+    return command, (*options, "set -e") if script.has_several_lines else tuple(options)
+
+
+def _is_conditional(chain: "list[Pipeline]", command: str) -> bool:
+    """Whether `a && b` stands for an `if`, as `[ -f x ] && rm x` and `curl URL && break` do."""
+
+    def asks(pipeline: "Pipeline") -> bool:
+        name = pipeline.programs[-1] or command[pipeline.start : pipeline.start + 2]
+        return pipeline.is_negated or name in _QUESTIONS or name.startswith("((")
+
+    last = chain[-1]
+    is_block = command.startswith(("{", "("), last.start) and not asks(last)
+    return is_block or last.programs[-1] in _JUMPS or (asks(chain[0]) and not asks(last))
 
 
 def _parsed(command: str) -> "Script | None":

@@ -32,9 +32,13 @@ class Pipeline:
 
 @dataclass
 class Script:
-    """What the shell rule needs to know of a command. Nothing acts on the status of its `lost_negations`."""
+    """What the shell rule needs to know of a command. Nothing acts on the status of its `lost_negations`.
+
+    `chains` are its statements of the form `a && b`, with no `||` in them.
+    """
 
     pipelines: list[Pipeline] = field(default_factory=list)
+    chains: list[list[Pipeline]] = field(default_factory=list)
     lost_negations: list[Pipeline] = field(default_factory=list)
     has_several_lines: bool = False
     reads_status: bool = False
@@ -61,6 +65,7 @@ class _Parser:
     def sequence(self, *closers: str) -> list[Pipeline]:
         """Reads the commands from after the current token up to one of the closers."""
         negations: list[Pipeline] = []
+        statement: list[Pipeline] = []
         self._advance()
         while True:
             separators = []
@@ -69,11 +74,16 @@ class _Parser:
             is_chained = separators[:1] in (["&&"], ["||"])
             if "\n" in separators and not is_chained and self._token and self.script.pipelines:
                 self.script.has_several_lines = True
+            if not is_chained:
+                if {pipeline.followed_by for pipeline in statement[:-1]} == {"&&"}:
+                    self.script.chains.append(statement)
+                statement = []
             if self._token in closers:
                 return negations
             if not is_chained:
                 self.script.lost_negations += negations
             negations = self._pipeline()
+            statement.append(self.script.pipelines[-1])
 
     def _pipeline(self) -> list[Pipeline]:
         is_negated = self._token == "!" and bool(self._advance())
