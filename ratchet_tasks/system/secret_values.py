@@ -12,34 +12,47 @@ LONGEST_URL_MATCH = 16_100
 
 # These may be joined to other words, as in PGPASSWORD.
 _SECRET_STEM = re.compile(
-    r"token(?!i[sz])|secret(?!ar)|passw(?:or)?d(?!less)|passphrase|credential|connectionstring"
-    r"|(?:api|access|private|auth)key|(?:pg|db|ssh)pass"
+    r"(?<!tik)token(?!i[sz])|secret(?!ar)|passw(?:or)?d(?!less)|passphrase|credential|connectionstring"
+    r"|(?:api|access|private|auth|master|licen[cs]e|signing|encryption)key|(?:pg|db|ssh)pass"
 )
 # These are ordinary words too, so at the start of a name, as in KEY_PREFIX, they say nothing.
 _SECRET_WORDS = frozenset(
     {"auth", "authorization", "bearer", "connstr", "creds", "dsn", "jwt", "key", "keys", "pass", "pat"}
-    | {"psk", "psw", "pw", "pwd", "sig", "signature"}
+    | {"cookie", "psk", "psw", "pw", "pwd", "sig", "signature", "sk"}
 )
 # They do before one of these, as in AUTH_HEADER and KEY_B64.
 _FORMS = frozenset({"b", "base", "header", "headers", "json", "string", "value"})
 # A name that ends in one of these describes a secret, as API_KEY_FILE does.
 _DESCRIPTIONS = frozenset(
     {"command", "dir", "directory", "endpoint", "file", "folder", "helper", "name", "path", "prefix"}
-    | {"sock", "store", "type"}
+    | {"algorithm", "audience", "backend", "domain", "expiration", "expiry", "hasher", "host", "issuer"}
+    | {"length", "lifetime", "limit", "method", "mode", "provider", "region", "scheme", "scope", "sock"}
+    | {"store", "timeout", "ttl", "type"}
 )
-# These only outweigh the ordinary words: HOST_AUTH_METHOD is a setting, and VAULT_SECRET_ID a secret.
-_SETTINGS = frozenset(
-    {"alias", "algorithm", "audience", "backend", "domain", "host", "id", "issuer", "method", "mode"}
-    | {"plugin", "provider", "scheme", "scope", "uri", "url", "user", "username"}
+# Keys of a table or a cache, switches, and counts of a model's tokens.
+_OTHER_MEANINGS = re.compile(
+    r"\b(?:cache|foreign|idempotency|partition|routing|sort) keys?$|^(?:use|enable|disable|skip) auth$"
+    r"|\b(?:max|min|num)\b.* tokens$|\btokens per\b|\bexpires? "
 )
+# These only outweigh the ordinary words: AUTH_USER is a setting, and VAULT_SECRET_ID a secret.
+_SETTINGS = frozenset({"alias", "id", "plugin", "uri", "url", "user", "username"})
 _WELL_KNOWN_DEFAULTS = frozenset(
     {"cassandra", "change-me", "change_me", "changeit", "changeme", "clickhouse", "development", "keycloak"}
     | {"localstack", "minioadmin", "mysecretpassword", "password", "placeholder", "postgres", "rabbitmq"}
+    | {"authorization"}
 )
 # Exported shell functions, and the names of git's settings.
 _NO_SECRETS = ("BASH_FUNC_", "GIT_CONFIG_KEY_")
 _REFERENCE = r"\$\{.*\}|\$[A-Z_]+"
 _ASSIGNMENT = r"""(?<![\w.-])([\w.-]+)(=|["']:|:) *(?=(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&,"']+)))"""
+# Each has the secret as its one group. Unlike any text, a variable is known to hold a whole URL or command.
+_PLACES = (
+    r"https://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|[\w.-]+\.webhook\.office\.com)/(\S+)",
+    r"^[\w+:]+://[^\s:/@]*:(?!\d+[/?#])(\S+)@[\w.-]+(?:[:/?]|$)",
+    r"^[\w.-]+:(\S+)@(?:tcp|unix)\(",
+    r"(?:^|\s)(?:-u|--user)[ =]['\"]?[^\s:]+:([^\s'\"]+)",
+)
+_OPTION = r"""(?:^|\s)--([\w-]+) +['"]?([^\s'"-][^\s'"]*)"""
 _AUTHORIZATION = r"""(?i)(?:authorization["']?[=:] ?["']?\w+|\bbearer|\bbasic)(?: |%20)([\w.~+/=-]+)"""
 
 
@@ -55,6 +68,9 @@ def secrets_of(name: str, value: str) -> set[str]:
         found |= {value, *_parts(value)}
     elif value.startswith("http") and re.search(r"(?i)webhook|_hook(?![a-z])", name):
         found |= {value, *filter(_looks_generated, re.split(r"[/?=&]", value)[3:])}
+    elif name.upper().endswith("_HEADERS") or re.fullmatch(r"BUNDLE_\w+__(?:COM|ORG|NET|IO|DEV)", name):
+        # A header's name, or a gem server's, need not say that it takes a credential.
+        found |= {word for word in re.findall(r"[=:] ?([\w.~+-]+)", value) if _looks_generated(word)}
     own_words = _words(name)
     return {
         secret
@@ -82,7 +98,7 @@ def _words(name: str) -> list[str]:
 
 def _is_secret_name(name: str) -> bool:
     words = _words(name)
-    if not words or words[-1] in _DESCRIPTIONS:
+    if not words or words[-1] in _DESCRIPTIONS or _OTHER_MEANINGS.search(" ".join(words)):
         return False
     if any(map(_SECRET_STEM.search, words)) or words[-2:] == ["connection", "string"]:
         return True
@@ -111,7 +127,9 @@ def _embedded(value: str) -> Iterator[str]:
             yield assigned
     for credentials in re.findall(_AUTHORIZATION, value):
         yield from _with_basic_password(credentials)
-    yield from re.findall(r"https://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/(\S+)", value)
+    for place in _PLACES:
+        yield from re.findall(place, value)
+    yield from (given for option, given in re.findall(_OPTION, value) if _is_secret_name(option))
     if "PRIVATE KEY-----" in value:
         yield value
 

@@ -3,6 +3,7 @@ import html
 import json
 import os
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,13 +11,17 @@ from support import command
 
 from ratchet_tasks.system.output import Output
 from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.verdict.masking import masked
+from ratchet_tasks.verdict.run import Problem
 
 KEY = "BEGIN MADE-UP KEY\nQUJDREVGR0hJSktM\nTU5PUFFSU1RVVldY\n=="
 SECRET_NAMES = """NPM_AUTH npm_config__authToken DOCKER_AUTH_CONFIG AUTH_HEADER DB_PW SMTP_PASS MYSQL_PWD PASS
     OPENAI_API_KEY_2 STRIPE_KEY_LIVE API_KEYS GCP_CREDENTIALS ERRORS_DSN BLOB_CONNECTION_STRING
-    VAULT_SECRET_ID"""
+    VAULT_SECRET_ID MEILI_MASTERKEY STRIPE_SK SESSION_COOKIE"""
 HARMLESS_NAMES = """GIT_AUTHOR_NAME TOKENIZER_MODEL SSH_AUTH_SOCK AUTH_DOMAIN HOST_AUTH_METHOD
-    CACHE_KEY_PREFIX NEXT_PUBLIC_MAPS_KEY GIT_CONFIG_KEY_0 SECRETARY BYPASS PATH"""
+    CACHE_KEY_PREFIX NEXT_PUBLIC_MAPS_KEY GIT_CONFIG_KEY_0 SECRETARY BYPASS PATH TOKEN_ISSUER SECRETS_BACKEND
+    SECRET_MANAGER_REGION CACHE_KEY TABLE_SORT_KEY MAX_OUTPUT_TOKENS TOKEN_EXPIRES_IN TIKTOKEN_ENCODING
+    USE_AUTH COOKIE_DOMAIN"""
 AWKWARD = "a\\b'c\"d<é>&e"
 TOKEN = "made0up7token5e1d"
 
@@ -36,6 +41,8 @@ TOKEN = "made0up7token5e1d"
         ("PWD", "/usr/bin", False),
         ("POSTGRES_PASSWORD", "postgres", False),
         ("DB_PASSWORD", "Password", False),
+        ("AUTH_HEADER", "Authorization", False),
+        ("PACKAGE", "http://localhost:4873/left-pad@latest", False),
         ("GLAZEDB_X_PASSWORD", "changeme", False),
         ("KILNSHOP_PASSWORD", "kilnshop", False),
         ("DB_PASSWORD", "kilnshop", True),
@@ -80,6 +87,20 @@ def test_a_password_in_any_url(password):
     assert Secrets({}).mask(text) == "https://me:***@host:80/a@b and http://host:80/x@y"
 
 
+@pytest.mark.parametrize("password", ["made#up7word", "made/up+word=", "made?up@word"])
+def test_a_password_that_a_variables_url_does_not_escape(password):
+    url = f"pg://me:{password}@db:5432/shop"
+    assert Secrets({"DATABASE": url}).mask(url) == "pg://me:***@db:5432/shop"
+
+
+def test_a_value_that_names_a_file_which_is_not_utf_8_is_masked_and_can_be_stored():
+    name = os.fsdecode(b"caf\xe9")
+    (problem,) = masked([Problem(name, f"{name}: {TOKEN}")], Secrets({"A_KEY": TOKEN}))
+    assert msgspec.json.decode(msgspec.json.encode(problem), type=Problem) == Problem(
+        "caf\ufffd", "caf\ufffd: ***"
+    )
+
+
 def test_the_password_of_a_variables_url_is_a_secret_on_its_own():
     assert Secrets({"DATABASE": "pg://me:open%20sesame@db"}).mask("open%20sesame, open sesame") == "***, ***"
 
@@ -106,6 +127,12 @@ def test_no_cut_shows_a_part_of_a_secret_or_loses_the_end(tmp_path_factory, piec
         ("JAVA_OPTS", f"-Xmx1g -Ddb.password={TOKEN}"),
         ("HEADER", f"Authorization: token {TOKEN}"),
         ("HEADER", f"X-Api-Key: {TOKEN}"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", f"x-team={TOKEN},x-dataset=shop"),
+        ("BUNDLE_GEMS__EXAMPLE__COM", f"ada:{TOKEN}"),
+        ("DATABASE_URL", f"shop:{TOKEN}@tcp(db:3306)/shop"),
+        ("CURL_OPTIONS", f"-s -u ada:{TOKEN}"),
+        ("CLIENT_ARGS", f"--verbose --password {TOKEN}"),
+        ("TEAM_CHANNEL", f"https://shop.webhook.office.com/{TOKEN}"),
         ("EXPORTER_HEADERS", f"team=shop,Authorization=Bearer%20{TOKEN}"),
         ("LOGIN", "Basic " + base64.b64encode(f"ada:{TOKEN}".encode()).decode()),
         ("REGISTRY_AUTH", f"ada:{TOKEN}"),
