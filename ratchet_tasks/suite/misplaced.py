@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,24 +11,36 @@ from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB, read_limited
 
 TEXT_ENDING = ".txt"
-_SIGNS = {".feature": r"^[ \t]*Scenario( Outline)?:", ".yaml": r"^[ \"']*(features|changes)/[^#\n]*#\S*:"}
+_SPEC = r"^[ \"']*(features|changes)/[^#\n]*#\S*:|^runners:"
+_SIGNS = {".feature": r"^[ \t]*Scenario( Outline)?:", ".yaml": _SPEC}
 
 
 def refuse_misplaced(project: Project, stem: Path, key: str) -> None:
     """Raises for a file elsewhere that is named like the YAML file `stem`, and has its top-level `key`."""
     folders = [project.home, project.fixtures, *(Path(e) for e in _entries(project.home) if e.is_dir())]
+    is_absent = key != "eval" and project.yaml_file(stem) is None
     # Other tools have a config.yaml in the project's root, and `eval:` is a common key in it.
-    if key != "eval" and project.yaml_file(stem) is None:
+    if is_absent:
         folders.append(project.root)
     name = re.compile(rf"{stem.name.removesuffix('s')}s?(\.ya?ml|\.json)*(\.txt)?", re.IGNORECASE)
     proper = [f"{stem}.yaml", f"{stem}.yml"]
-    for entry in (entry for folder in folders for entry in _entries(folder) if name.fullmatch(entry.name)):
+    found = [entry for folder in folders for entry in _entries(folder) if name.fullmatch(entry.name)]
+    # Beside the proper file, one under another name is likely a backup.
+    for entry in found + (_yaml_files(project.evals, stem) if is_absent else []):
         if entry.path in proper or not _holds(entry.path, rf"^[{{ \"']*{key}[\"']?:"):
             continue
         if os.path.realpath(entry) not in (os.path.realpath(file) for file in proper if os.path.islink(file)):
             raise Refusal(
                 f"{project.label(entry.path)}: is never read. Move it to {project.label(proper[0])}."
             )
+
+
+def misplaced_specs(project: Project) -> Iterator[tuple[str, str]]:
+    """The label of each spec that lies near the folder for specs, and what to tell its author."""
+    for entry in _yaml_files(project.evals, project.evals / "spec", project.home / "specs"):
+        if _holds(entry.path, _SPEC) and not (project.specs / entry.name).exists():
+            label = project.label(entry.path)
+            yield label, f"{label}: is never read. Move it to {project.label(project.specs)}/."
 
 
 def saved_as_text(project: Project, path: str, ending: str) -> str | None:
@@ -43,6 +56,11 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as listing:
         return sorted(listing, key=lambda entry: entry.name)
     return []
+
+
+def _yaml_files(*folders: Path) -> list[os.DirEntry[str]]:
+    entries = (entry for folder in folders for entry in _entries(folder))
+    return [entry for entry in entries if entry.name.lower().endswith((".yaml", ".yml"))]
 
 
 def _holds(path: str, pattern: str) -> bool:

@@ -12,7 +12,7 @@ import msgspec
 
 from ratchet_tasks.suite.bindings import Binding, Runner
 from ratchet_tasks.suite.faults import Invalid, quote
-from ratchet_tasks.suite.misplaced import TEXT_ENDING, saved_as_text
+from ratchet_tasks.suite.misplaced import TEXT_ENDING, misplaced_specs, saved_as_text
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT
@@ -74,6 +74,7 @@ class Specs:
                 self._add(path, project.label(path))
             elif fault := saved_as_text(project, path, ".yaml"):
                 self.unreadable.append((project.label(path), fault))
+        self.unreadable += misplaced_specs(project)
         # Most patterns spell out their file. Those that don't are under "", and are tried on every id.
         self._patterns: dict[str, list[_Ranked]] = defaultdict(list)
         for position, entry in enumerate(self.entries.values()):

@@ -6,6 +6,7 @@ from support import command, scenario
 MANIFEST = "invariants:\n- {id: a, kind: deterministic, active: true, check: {run: 'true'}}\n"
 CONFIG, FEATURE = "eval:\n  jobs: 1\n", f"Feature: Desk\n{scenario('b')}"
 SPEC = {"features/till#a": command("false")}
+RUNNER = "runners:\n  unit:\n    type: pytest\n"
 TO_MANIFEST, TO_CONFIG = "Move it to .ratchet/evals/invariants.yaml.", "Move it to .ratchet/config.yaml."
 MISPLACED = {
     "invariants.yaml": (MANIFEST, TO_MANIFEST),
@@ -22,6 +23,11 @@ MISPLACED = {
     ".ratchet/features/desk.TXT": (FEATURE, "Rename it to desk.feature."),
     ".ratchet/evals/specs/more.yml.txt": (SPEC, "Rename it to more.yml."),
     ".ratchet/evals/specs/more.txt": (SPEC, "Rename it to more.yaml."),
+    ".ratchet/evals/specs/unit.txt": (RUNNER, "Rename it to unit.yaml."),
+    ".ratchet/evals/unit.yaml": (RUNNER, "Move it to .ratchet/evals/specs/."),
+    ".ratchet/specs/more.yml": (SPEC, "Move it to .ratchet/evals/specs/."),
+    ".ratchet/evals/manifest.yaml": (MANIFEST, TO_MANIFEST),
+    ".ratchet/evals/invariants/lint.yaml": (MANIFEST, TO_MANIFEST),
 }
 
 
