@@ -49,6 +49,7 @@ class Planned(NamedTuple):
             tags=case.tags,
             clause_count=len(self.rubric),
             scenario_hash=case.scenario_hash,
+            examples_hash=case.examples_hash,
             binding_hash=self.binding_hash,
             # Kept only when it has more lines than the two titles and the steps.
             gherkin=case.gherkin if case.gherkin.count("\n") > len(case.steps) + 1 else None,

@@ -16,7 +16,10 @@ SKIP_TAG = "@skip"
 
 
 class Case(msgspec.Struct, array_like=True, frozen=True):
-    """One scenario. `gherkin` is its text as a judge sees it."""
+    """One scenario. `gherkin` is its text as a judge sees it.
+
+    `examples_hash` tells which of several `Examples:` blocks have `@skip`, which `scenario_hash` doesn't.
+    """
 
     id: str
     feature: str
@@ -28,6 +31,7 @@ class Case(msgspec.Struct, array_like=True, frozen=True):
     then_clauses: list[str]
     gherkin: str
     scenario_hash: str
+    examples_hash: str | None = None
 
     def masked(self, mask: Callable[[str], str]) -> "Case":
         """The case with secrets masked in its stored fields, whose words are all in `gherkin`."""

@@ -29,6 +29,7 @@ class BaselineCase(Shape):
     # Kept only for an id that may pass to another scenario, such as `#scenario-2`.
     title: str | None = None
     checks_hash: str | None = None
+    examples_hash: str | None = None
 
 
 class Baseline(Shape):
@@ -106,6 +107,7 @@ def condense_case(case: CaseRecord, outcome: Outcome, earlier_seconds: float | N
         binding_hash=case.binding_hash,
         setup_hash=outcome.setup_hash,
         checks_hash=case.checks_hash,
+        examples_hash=case.examples_hash,
     )
 
 

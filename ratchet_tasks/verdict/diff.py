@@ -36,8 +36,13 @@ def compare(run: Run, baseline: Baseline) -> Diff:
         # A skipped case has no binding to compare.
         skipped = "skipped" in (old.verdict, outcome.original().verdict)
         rebound = old.binding_hash != case.binding_hash and not skipped
-        edited = bool(old.checks_hash and case.checks_hash) and old.checks_hash != case.checks_hash
+        edited = _differ(old.checks_hash, case.checks_hash) or _differ(old.examples_hash, case.examples_hash)
         if edited or (comparable and (rebound or old.scenario_hash != case.scenario_hash)):
             diff.changed_cases.append(case.id)
     diff.retired_cases = sorted(before.keys() - {case.id for case in run.cases})
     return diff
+
+
+def _differ(old: str | None, new: str | None) -> bool:
+    """A baseline of an earlier release lacks these digests."""
+    return bool(old and new) and old != new

@@ -42,6 +42,7 @@ class CaseRecord(Shape, omit_defaults=False):
     binding_hash: str | None = None
     checks_hash: str | None = None
     gherkin: str | None = None
+    examples_hash: str | None = None
 
 
 class Problem(Shape):

@@ -94,3 +94,18 @@ def test_known_failures_are_tolerated_and_new_ones_are_not(box):
     box.cases(a=PASSES, b=FAILS, c=FAILS)
     run = box.run("--allow-known-failures")
     assert (run.status, run.json["contributors"][0]["failing"]) == (1, ["features/till#c"])
+
+
+def test_skipping_a_block_of_examples_is_a_change_of_the_case(box):
+    def outline(*tags):
+        blocks = (f"    {tag}\n    Examples:\n      | n |\n      | {n} |\n" for n, tag in enumerate(tags))
+        box.feature("  Scenario Outline: a\n    Then <n>\n", *blocks)
+
+    box.cases(a=command("true"))
+    outline("", "")
+    box.promote()
+    outline("", "@slow")
+    assert box.run("--frozen").status == 0
+    outline("", "@skip")
+    run = box.run("--frozen")
+    assert (run.status, "features/till#a" in run.errors) == (3, True)

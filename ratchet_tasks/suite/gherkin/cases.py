@@ -87,6 +87,7 @@ def _cases(feature: Ast, source: str) -> list[Case]:
                 then_clauses=list(_then_clauses(scenario["steps"])),
                 gherkin=described + "\n".join(_block({**scenario, "examples": examples})),
                 scenario_hash=digest(fingerprinted.encode())[:16],
+                examples_hash=_skips_hash(scenario["examples"]),
             )
         )
     return cases
@@ -101,6 +102,11 @@ def _examples_in_use(scenario: Ast) -> list[Ast]:
     examples: list[Ast] = scenario["examples"]
     in_use = [block for block in examples if SKIP_TAG not in _tags(block)]
     return in_use if any(block["tableBody"] for block in in_use) else examples
+
+
+def _skips_hash(examples: list[Ast]) -> str | None:
+    skips = bytes(SKIP_TAG in _tags(block) for block in examples)
+    return digest(skips)[:16] if len(examples) > 1 else None
 
 
 def _scenarios(parent: Ast, tags: list[str], context: str, described: str) -> Iterator[_Placed]:
