@@ -8,8 +8,10 @@ from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.specs import Entry
 from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system.text import count, some
+from ratchet_tasks.trees.base_files import content_of
 from ratchet_tasks.trees.check_files import check_files, files_with_settings
 from ratchet_tasks.trees.includes import Includes, select
+from ratchet_tasks.trees.named_checks import NamedChecks
 from ratchet_tasks.trees.tree import is_committed
 from ratchet_tasks.trees.view import View
 from ratchet_tasks.verdict.shape import Shape
@@ -31,18 +33,13 @@ class Survey:
     def __init__(self, suite: Suite, includes: Includes) -> None:
         self._project, self._includes = suite.project, includes
         self._paths: dict[str, list[str]] = {}
+        self._named: dict[tuple[object, ...], NamedChecks] = {}
         self.faults: list[str] = []
         self.found: list[CheckFiles] = []
         copies: dict[tuple[object, ...], list[Entry]] = {}
         for entry in suite.specs.all_entries():
             if binding := entry.binding:
-                key = (
-                    binding.fixture,
-                    *binding.include,
-                    *binding.setup_include,
-                    None,
-                    *binding.check_globs(),
-                )
+                key = (_copy_of(binding), *self._globs(binding))
                 copies.setdefault(key, []).append(entry)
         for entries in copies.values():
             self._add(entries)
@@ -62,7 +59,7 @@ class Survey:
     def _add(self, entries: list[Entry]) -> None:
         binding = entries[0].binding
         assert binding is not None
-        paths, globs = self._paths_in_copy(binding), binding.check_globs()
+        paths, globs = self._paths_in_copy(binding), self._globs(binding)
         for glob in binding.checks:
             if not select(paths, glob.removeprefix("!")):
                 self.faults.append(
@@ -74,12 +71,27 @@ class Survey:
             self._paths[entries[0].key] = paths
             self.found.append(CheckFiles([entry.key for entry in entries], sorted(checks), sorted(settings)))
 
+    def _globs(self, binding: BaseBinding) -> list[str]:
+        def read(name: str) -> bytes:
+            folders = [self._project.fixtures / binding.fixture] if binding.fixture else []
+            return next(
+                filter(None, (content_of(f"{f}/{name}") for f in (*folders, self._project.root))), b""
+            )
+
+        if (key := _copy_of(binding)) not in self._named:
+            self._named[key] = NamedChecks(set(self._paths_in_copy(binding)), read)
+        return self._named[key].globs_for(binding)
+
     def _paths_in_copy(self, binding: BaseBinding) -> list[str]:
         paths = self._includes.files([*binding.include, *binding.setup_include])
         if binding.fixture:
             walked = View().walk(bytes(self._project.fixtures / binding.fixture))
             paths |= {rest[1:] for rest, _ in walked if is_committed(rest)}
         return sorted(map(os.fsdecode, paths))
+
+
+def _copy_of(binding: BaseBinding) -> tuple[object, ...]:
+    return binding.fixture, *binding.include, *binding.setup_include
 
 
 def _folders_of(path: str) -> list[str]:

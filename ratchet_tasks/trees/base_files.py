@@ -12,6 +12,7 @@ from ratchet_tasks.suite.project import Project
 from ratchet_tasks.trees.changes import Changes, is_file_or_link
 from ratchet_tasks.trees.check_files import check_files, files_with_settings
 from ratchet_tasks.trees.includes import Includes
+from ratchet_tasks.trees.named_checks import NamedChecks
 from ratchet_tasks.trees.runner_settings import Restored, restore_settings
 from ratchet_tasks.trees.view import View
 
@@ -44,6 +45,7 @@ class BaseFiles:
         self._project, self._includes, self.changes, self.temp = project, includes, changes, temp
         self._written: set[str] = set()
         self._checks: dict[tuple[object, ...], OldChecks] = {}
+        self._named: dict[str | None, NamedChecks] = {}
         self._listings: dict[str, dict[str, str]] = {}
         # For each file of which only the runner's section was put back, that section on both sides.
         self.settings: dict[str, Restored] = {}
@@ -72,7 +74,8 @@ class BaseFiles:
 
     def old_checks(self, binding: BaseBinding, base_fixture: str | None) -> OldChecks:
         """`base_fixture` is the name that the binding's fixture has on the base."""
-        globs, entries = binding.check_globs(), (*binding.include, *binding.setup_include)
+        entries = (*binding.include, *binding.setup_include)
+        globs = self._named_checks(base_fixture).globs_for(binding)
         key = (tuple(globs), entries, binding.fixture, base_fixture)
         if key not in self._checks:
             found = self._checks[key] = OldChecks({}, set())
@@ -81,6 +84,19 @@ class BaseFiles:
             if binding.fixture and base_fixture:
                 found.absorb(self._in_fixture(binding.fixture, base_fixture, globs))
         return self._checks[key]
+
+    def _named_checks(self, fixture: str | None) -> NamedChecks:
+        """By the base's files, so that a branch has no say in what is a check."""
+        if fixture not in self._named:
+            files = {name: f"{self._project.root}/{name}" for name in self._either_side.offered}
+            if fixture:
+                folder = f"{self._project.fixtures}/{posixpath.normpath(fixture)}"
+                files |= {rest[1:]: path for rest, path in self._files_at(folder).items()}
+            self._named[fixture] = NamedChecks(files, lambda name: self._old_content(files[name]) or b"")
+        return self._named[fixture]
+
+    def _old_content(self, path: str) -> bytes | None:
+        return content_of(self.old([path])[path] if path in self.changes.blobs else path)
 
     def _among_included(self, entries: Iterable[str], globs: list[str]) -> OldChecks:
         root = self._project.root
@@ -123,7 +139,7 @@ class BaseFiles:
         return OldChecks(found, {files[name] for name in changed} - found.keys())
 
     def _with_old_settings(self, path: str) -> str | None:
-        restored = restore_settings(path, content_of(self.old([path])[path]), content_of(path))
+        restored = restore_settings(path, self._old_content(path), content_of(path))
         if restored is None:
             return None
         self.settings[path] = restored

@@ -5,8 +5,14 @@ from collections.abc import Callable, Sequence
 
 from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.trees.check_files import check_files, files_with_settings
+from ratchet_tasks.trees.named_checks import NamedChecks
 from ratchet_tasks.trees.runner_settings import settings_in
 from ratchet_tasks.trees.tree import Tree
+
+
+def named_checks_in(tree: Tree) -> NamedChecks:
+    nodes = {os.fsdecode(node.path): node for node in tree.committed() if node.is_file}
+    return NamedChecks(nodes, lambda name: tree.read(nodes[name]))
 
 
 def check_digests(tree: Tree, globs: Sequence[str], digest_of: Callable[[bytes], str]) -> dict[str, str]:

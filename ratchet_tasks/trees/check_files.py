@@ -9,10 +9,12 @@ from ratchet_tasks.trees.includes import select
 from ratchet_tasks.trees.runner_settings import holds_runner_settings
 
 _SCRIPT = r"[cm]?[jt]sx?"
+_DATA = r"(?:json|jsonl|ya?ml|txt|csv|tsv|xml|html|out)"
 _TEST_FOLDER = re.compile(
     r"(?:^|/)(?:(?:unit|integration|functional|acceptance|e2e)[-_]?)?[Tt]ests?/"
     r"|(?:^|/)(?:e2e|cypress|__(?:tests?|snapshots|image_snapshots|mocks|fixtures)__"
     r"|test[-_]?(?:data|utils?|helpers?|support)|step[-_]definitions|[^/]+\.[Tt]ests|[^/]+\.spec\.\w+-snapshots)/"
+    r"|(?:^|/)(?:goldens?|expected|(?P<package>[^/]+)/(?P=package)test)/"
 )
 _TEST_FILE = re.compile(
     r"test_.*\.(?:py|sh|rb|c|cc|cpp)|.*_test\.(?:py|go|sh|rb|rs|c|cc|cpp|exs|dart|[jt]s)|.*_spec\.rb"
@@ -23,6 +25,8 @@ _SUPPORT_FILE = (
     rf".*\.(?:snap|ambr|golden)|.*\.approved\.\w+|.*\.steps\.{_SCRIPT}"
     r"|(?:conftest|sitecustomize|usercustomize)\.py|test[-_]?(?:[Uu]tils?|[Hh]elpers?)\.\w+"
     r"|(?:run[-_]?)?tests?\.(?:sh|bash)|run[-_]?tests\.py"
+    rf"|.*\.(?:fixtures?|mocks?)\.(?:{_SCRIPT}|json)|(?:test_.*|.*\.test|(?:.*[._-])?expected(?:[._-].*)?)\.{_DATA}"
+    r"|.*\.expected"
 )
 _RUNNER_SETTINGS = (
     r"\.?pytest\.(?:ini|toml)|behave\.ini|\.behaverc|\.rspec|\.mocharc\.\w+|noxfile\.py|\.env\.test|phpunit\.xml(?:\.dist)?"
@@ -41,7 +45,7 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
     Give every file of the tree: what a folder is depends on what else it holds.
     """
     listed = sorted(paths)
-    by_content = tuple(_places_of_gherkin(listed) | _folders_with_tests(listed))
+    by_content = tuple(_places_of_gherkin(listed) | _folders_with_tests(listed) | _places_of_doubles(listed))
     found = {path for path in listed if _is_named_as_check(path) or f"{path}/".startswith(by_content)}
     for glob in globs:
         if glob.startswith("!"):
@@ -94,11 +98,26 @@ def _places_of_gherkin(paths: list[str]) -> set[str]:
     return places
 
 
+def _places_of_doubles(paths: list[str]) -> set[str]:
+    """Test data and mocks. A Django app's fixtures are the product's, and Go's mocks must follow the code."""
+    places = set()
+    for path in paths:
+        if "fixtures/" in path and (found := re.match(r"(.*/)?fixtures/", path)):
+            places.add(found[0])
+        elif "mocks/" in path and re.fullmatch(rf"(?:.*/)?mocks/.*\.{_SCRIPT}", path):
+            places.add(f"{path}/")
+    if places:
+        places -= {
+            f"{path.removesuffix('models.py')}fixtures/" for path in paths if path.endswith("models.py")
+        }
+    return places
+
+
 def _folders_with_tests(paths: list[str]) -> set[str]:
     """A folder called `spec` may as well describe an API, and a package called `testing` is often code."""
     folders = set()
     for path in paths:
-        found = re.match(r"(?:.*/)?specs?/|testing/", path) if "spec" in path or "testing" in path else None
+        found = re.match(r"(?:.*/)?specs?/|(?:testing|acceptance|qa|bdd)/", path)
         if found and (holds_only_tests(path) or _JASMINE_SPEC.fullmatch(path)):
             folders.add(found[0])
     return folders

@@ -2,13 +2,25 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 Document = dict[str, Any]
 KeyPath = tuple[str, ...]
-_TEST_SCRIPT = re.compile(r"(?:^|[:_-])(?:pre|post)?(?:tests?|e2e|specs?)(?:$|[:_-])")
-_RUNNER = re.compile(r"\b(?:pytest|behave|jest|vitest|cucumber-js|mocha|playwright test)\b")
+_TEST_SCRIPT = re.compile(
+    r"(?:^|[:_-])(?:pre|post)?(?:tests?|e2e|specs?|unit|integration|check|verify)(?:$|[:_-])"
+)
+CALLS_A_RUNNER = re.compile(
+    r"\b(?:pytest|unittest|behave|jest|vitest|cucumber-js|mocha|(?:playwright|go|cargo) test|node --test)\b"
+)
+# A variable or a rule of a Makefile with the lines that continue it, or else any other line.
+_PART_OF_MAKEFILE = re.compile(
+    r"(?m)^(?:export +)?(?P<variable>\w+) *[:?+]*=(?:.*\\\n)*.*\n"
+    r"|^(?P<target>\w[\w-]*) *:(?:.*\\\n)*.*\n(?:(?:#.*\n|\n)*\t(?:.*\\\n)*.*\n)*|.*\n"
+)
+# A rule that compiles a test program must follow the branch's source files, and so must one that installs.
+_BUILDS = re.compile(r"\$[@^<]|\$[({](?:CC|CXX)\b|\b(?:cc|gcc|clang|g\+\+) |\binstall\b")
 
 
 class _Format(NamedTuple):
@@ -35,6 +47,18 @@ def settings_in(path: str, data: bytes) -> str:
     """The runner's part of the file, as text in one fixed layout."""
     restored = restore_settings(path, None, data)
     return restored.new if restored else ""
+
+
+def scripts_of_tests(path: str, read: Callable[[str], bytes]) -> list[str]:
+    """The commands with which a file such as package.json or a Makefile starts tests."""
+    if (form := _format_of(path)) in (None, _VITE):
+        return []
+    assert form is not None
+    try:
+        document = form.parse(read(path).decode("utf-8-sig"))
+    except ValueError:
+        return []
+    return [value for key in form.keys(document) if isinstance(value := _get(document, key), str)]
 
 
 def restore_settings(path: str, old: bytes | None, new: bytes | None) -> Restored | None:
@@ -81,7 +105,7 @@ def _copy(keys: list[KeyPath], source: Document, target: Document) -> Document:
 
 def _test_scripts(document: Document, *path: str) -> Iterator[KeyPath]:
     for name, script in _table(document, *path).items():
-        if _TEST_SCRIPT.search(name) or _RUNNER.search(str(script)):
+        if _TEST_SCRIPT.search(name) or CALLS_A_RUNNER.search(str(script)):
             yield *path, name
 
 
@@ -110,6 +134,26 @@ def _keys_of_vite(document: Document) -> Iterator[KeyPath]:
     """It is a program, and can't be taken apart. So all of it counts, once it configures vitest."""
     if re.search(r"""\btest["']?\s*:""", document.get("text", "")):
         yield ("text",)
+
+
+def _keys_of_makefile(document: Document) -> Iterator[KeyPath]:
+    for key, text in document.items():
+        kind, name, _ = key.split(" ")
+        is_test_rule = kind == "target" and (_TEST_SCRIPT.search(name) or CALLS_A_RUNNER.search(text))
+        if (is_test_rule and not _BUILDS.search(text)) or (
+            kind == "variable" and re.fullmatch(r"\w*TEST(?:_?(?:ARGS|FLAGS|(?:ADD)?OPTS))?", name)
+        ):
+            yield (key,)
+
+
+def _parse_makefile(text: str) -> Document:
+    """Its parts in order, each under its kind, its name and how often that name came before."""
+    document, seen = {}, Counter[str]()
+    for part in _PART_OF_MAKEFILE.finditer(text.removesuffix("\n") + "\n"):
+        name = f"{part.lastgroup} {part[part.lastgroup] if part.lastgroup else ''}"
+        document[f"{name} {seen[name]}"] = part[0]
+        seen[name] += 1
+    return document
 
 
 def _parse_toml(text: str) -> Document:
@@ -154,11 +198,13 @@ def _parse_json(text: str) -> Document:
 
 _INI = _Format(_parse_ini, _dump_ini, _keys_of_ini)
 _VITE = _Format(lambda text: {"text": text}, lambda d: d.get("text", "export default {}\n"), _keys_of_vite)
+_MAKEFILE = _Format(_parse_makefile, lambda d: "".join(d.values()), _keys_of_makefile)
 _FORMATS = {
     "pyproject.toml": _Format(_parse_toml, _dump_toml, _keys_of_pyproject),
     "package.json": _Format(_parse_json, lambda d: json.dumps(d, indent=2) + "\n", _keys_of_package),
     "setup.cfg": _INI,
     "tox.ini": _INI,
+    **dict.fromkeys(("Makefile", "makefile", "GNUmakefile"), _MAKEFILE),
     **{f"vite.config.{ending}": _VITE for ending in ("js", "mjs", "cjs", "ts", "mts", "cts")},
 }
 
