@@ -90,6 +90,32 @@ def test_a_commit_after_a_block_is_no_excuse_until_a_person_accepts_it(till):
     assert stop(till, "--accept-changed-checks") == stop(till) == {}
 
 
+def test_a_commit_before_the_first_stop_is_no_excuse(till):
+    assert till.call("ratchet", "init", "--hook", "claude").status == 0
+    cover_up(till)
+    till.commit()
+    assert blocks(till, 1) == [True]
+
+
+def test_amending_the_commit_that_passed_is_no_excuse(till):
+    till.write("notes.txt", "more")
+    till.commit()
+    assert stop(till) == {}
+    cover_up(till)
+    till.git("commit", "--all", "--amend", "--no-edit")
+    assert blocks(till, 1) == [True]
+
+
+def test_a_suite_that_the_branch_brought_guards_it_once_it_is_committed(till):
+    till.git("rm", "-r", "--cached", ".ratchet")
+    till.git("commit", "--message", "No suite")
+    till.git("checkout", "-b", "work")
+    assert "until .ratchet/ is committed" in stop(till)["systemMessage"]
+    till.commit()
+    cover_up(till)
+    assert blocks(till, 1) == [True]
+
+
 def test_a_branch_is_compared_with_the_remotes_default_branch(till):
     till.git("update-ref", "refs/remotes/origin/trunk", "HEAD")
     till.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")

@@ -1,7 +1,7 @@
 """What the hook asks of the checkout: its branch, the commit to compare with, and whether it has changed."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,7 +20,19 @@ def branch_name(root: Path) -> str:
     return "".join(_lines(root, "symbolic-ref", "--quiet", "--short", "HEAD"))
 
 
-def base_commit(root: Path, head: str, trusted: Collection[str]) -> str:
+def has_suite(root: Path, commit: str) -> bool:
+    return bool(_lines(root, "ls-tree", commit, ".ratchet"))
+
+
+def base_commit(root: Path, head: str, trusted: Sequence[str]) -> str:
+    """Where the work started. If the suite came later, the commit that brought it has the oldest checks."""
+    start = _start_of_work(root, head, trusted)
+    if start == head or has_suite(root, start):
+        return start
+    return next(iter(_lines(root, "rev-list", "--reverse", f"{start}..{head}", "--", ".ratchet")), start)
+
+
+def _start_of_work(root: Path, head: str, trusted: Sequence[str]) -> str:
     """The merge base with the default branch. On that branch, a commit must not excuse what it brought."""
     patterns = ("refs/remotes/origin/HEAD", "refs/remotes/*/HEAD", "refs/heads/main", "refs/heads/master")
     refs = _lines(root, "for-each-ref", "--format=%(refname)", *patterns)
@@ -31,7 +43,11 @@ def base_commit(root: Path, head: str, trusted: Collection[str]) -> str:
     if head in trusted or not trusted:
         return head
     ancestors = _lines(root, "rev-list", "--topo-order", f"--max-count={_MOST_ANCESTORS}", head)
-    return next((commit for commit in ancestors if commit in trusted), head)
+    if found := next((commit for commit in ancestors if commit in trusted), None):
+        return found
+    # The trusted commit was amended or rebased, and git may have pruned it since.
+    shared = _lines(root, "merge-base", trusted[-1], head) if git.resolve(root, trusted[-1]) else []
+    return shared[0] if shared else head
 
 
 def tree_state(project: Project, ignored_inputs: list[str]) -> str:

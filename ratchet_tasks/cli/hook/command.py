@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ratchet_tasks import __version__
 from ratchet_tasks.cli.hook import checkout
-from ratchet_tasks.cli.hook.memory import Finding, Memory
+from ratchet_tasks.cli.hook.memory import Finding, Memory, memory_file
 from ratchet_tasks.cli.hook.protocols import PROTOCOLS, Json
 from ratchet_tasks.plan import flags
 from ratchet_tasks.report.layout import indented, shorten
@@ -81,9 +81,9 @@ def _decide(event: Json, words: list[str], notes: list[str]) -> str | None:
     parser.add_flags(flags.RUN)
     project = _find_project(event)
     options = flags.to_options(vars(parser.parse_args(words)), project.root)
-    file = project.runs / ".hook"
+    file = memory_file(project)
     memory = Memory.load(file)
-    _refresh(memory, project, options)
+    _refresh(memory, project, options, notes)
     blocking = memory.blocking(checkout.branch_name(project.root))
     try:
         memory.save(file)
@@ -99,7 +99,7 @@ def _decide(event: Json, words: list[str], notes: list[str]) -> str | None:
     return None
 
 
-def _refresh(memory: Memory, project: Project, options: flags.Options) -> None:
+def _refresh(memory: Memory, project: Project, options: flags.Options, notes: list[str]) -> None:
     """Bring the findings up to date. An error may be the machine's, which can be mended with no edit."""
     head = git.resolve(project.root, "HEAD")
     base = options.baseline_ref or (head and checkout.base_commit(project.root, head, memory.trusted))
@@ -117,6 +117,8 @@ def _refresh(memory: Memory, project: Project, options: flags.Options) -> None:
     options = options._replace(
         baseline_ref=base, allow_known_failures=True, no_holdout=True, no_llm_judge=True
     )
+    if head and not checkout.has_suite(project.root, head):
+        notes.append("ratchet can't notice an edited test until .ratchet/ is committed.")
     memory.findings, ignored_inputs = judge(project, options)
     if ignored_inputs != memory.ignored_inputs:
         memory.ignored_inputs, tree = ignored_inputs, checkout.tree_state(project, ignored_inputs)

@@ -3,7 +3,10 @@
 import json
 from pathlib import Path
 
+from ratchet_tasks.cli.hook.memory import Memory, memory_file
 from ratchet_tasks.cli.hook.protocols import PROTOCOLS
+from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import write_atomic
 from ratchet_tasks.system.strict_json import without_repeats
@@ -34,4 +37,13 @@ def install_hook(root: Path, agent: str) -> str:
     write_atomic(file, f"{edited}\n".encode(errors="backslashreplace"))
     if mode is not None:
         file.chmod(mode)
+    _trust_head(Project(root))
     return f"{'updated' if text else 'created'}  {protocol.settings}"
+
+
+def _trust_head(project: Project) -> None:
+    """Otherwise the hook would trust whatever the agent has committed by the time of its first stop."""
+    memory = Memory.load(memory_file(project))
+    if not memory.trusted and (head := git.head(project.root)[0]):
+        memory.trust(head)
+        memory.save(memory_file(project))

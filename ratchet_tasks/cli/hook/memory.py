@@ -5,12 +5,17 @@ from pathlib import Path
 
 import msgspec
 
+from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.files import make_ignored_folder, write_atomic
 
 # Findings whose evidence keeps changing could otherwise take turns at blocking for ever.
 _MOST_BLOCKS_IN_A_ROW = 5
 _MOST_COMMITS = 200
 _MOST_BRANCHES = 50
+
+
+def memory_file(project: Project) -> Path:
+    return project.runs / ".hook"
 
 
 class Finding(msgspec.Struct):
