@@ -55,7 +55,8 @@ def test_only_the_failing_tests_are_started_on_a_cached_base(box, shop_of):
 
 def test_tests_that_a_makefile_leaves_out_are_an_error(box, shop_of):
     shop = shop_of("junit")
-    box.write("Makefile", "test:\n\tpython -m pytest tests/*.py verify/*.py --junitxml=$(RATCHET_JUNIT)\n")
+    rule = "test:\n\tpython -m pytest $(FILES) --junitxml=$(RATCHET_JUNIT)\n"
+    box.write("Makefile", f"FILES = tests/*.py verify/*.py\n{rule}")
     box.write("tests/test_ok.py", "def test_ok(): ...\n")
     box.write(SPEC, {"runners": {"unit": shop.runner | {"run": "make test"}}})
     box.commit()
