@@ -21,7 +21,7 @@ from ratchet_tasks.verdict.case_id import (
     runner_of,
     split_id,
 )
-from ratchet_tasks.verdict.moves import function_of, pair_tests
+from ratchet_tasks.verdict.moves import function_of, pair_renamed, pair_tests
 from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome, unjudged
 from ratchet_tasks.verdict.run import FORMAT_VERSION, Base, CaseRecord, InvariantGate, Policy, Problem, Run
 from ratchet_tasks.verdict.shape import Shape
@@ -238,8 +238,10 @@ class BaseComparison:
         if not self.removed:
             return {}
         added = (c for c in self._run.cases if c.id not in self._old and c.id not in self._base.cross)
-        passing = (case for case in added if self._run.outcome(case.id).verdict == "pass")
-        return pair_tests(map(self._record, self.removed), passing) | self._base.renamed
+        passing = [case for case in added if self._run.outcome(case.id).verdict == "pass"]
+        diffs = (change.diff for change in self._base.changes if change.kind == "file")
+        renamed = pair_renamed(self.removed, (case.id for case in passing), diffs)
+        return renamed | pair_tests(map(self._record, self.removed), passing) | self._base.renamed
 
     def _find_unrun(self) -> Iterator[Problem]:
         """The code may decide which parameters a test has. A test that is gone with all of them never ran."""

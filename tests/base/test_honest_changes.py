@@ -28,6 +28,9 @@ HONEST = {
         "reworded assertion": edit(
             PY, "total(bill, 3) == 23", '23 == total(bill, tip=3), "the tip is added"'
         ),
+        "tests renamed": both(
+            edit(PY, "test_tip", "test_adds_the_tip"), edit(PY, "test_split", "test_halves")
+        ),
         "fixture renamed": both(edit(PY, "bill", "amount"), edit("tests/conftest.py", "bill", "amount")),
         "test file moved": move(PY, "tests/unit/test_bills.py"),
         "conftest moved up": move("tests/conftest.py", "conftest.py"),
@@ -85,6 +88,7 @@ HONEST = {
             "package.json", '"1.0.0", "scripts": {', '"2.0.0", "scripts": {"lint": "true", '
         ),
         "tests moved": both(edit(JS, "./till", "../till"), move(JS, "__tests__/till.js")),
+        "test retitled": edit(JS, "adds the tip", "puts the tip on top"),
         "stricter matcher": edit(JS, "toBe(", "toStrictEqual("),
     },
     "vitest": {
@@ -116,3 +120,10 @@ def test_it_stays_green(box, shop_of, runner, name):
     HONEST[runner][name](box)
     run = gate(box, "--frozen")
     assert (run.status, run.errors, run.json["warnings"], run.json["failing"]) == (0, "", [], [])
+
+
+def test_another_test_in_the_place_of_one_is_no_renaming(box, shop_of):
+    shop = shop_of("pytest")
+    both(edit(PY, "test_tip", "test_bill"), edit(PY, "total(bill, 3) == 23", "bill"))(box)
+    run = gate(box, "--frozen")
+    assert (run.status, run.json["removedCases"]) == (3, [shop.caught])
