@@ -67,7 +67,8 @@ export default class Reporter {
     this.onCollected([module.task]);
   }
 
-  onCollected(files) {
+  // The type checker of version 1 calls this without files.
+  onCollected(files = []) {
     // Version 2 also calls this for a file that it has yet to load.
     for (const file of files.filter((file) => file.tasks.length && !this.files.has(file.id))) {
       this.files.set(file.id, file);
