@@ -133,11 +133,7 @@ class _Watcher:
         if tally.waiting:
             return self._explain(f"ended early.{self._unrun()}", done)
         tests = tally.results.tests
-        if not has_judged(tests) and (selector.is_partial or tally.skipped_on_request):
-            # Runners exit non-zero when they are left nothing to run.
-            if len(tests) == tally.skipped_on_request or done.ok:
-                return None
-        elif not has_judged(tests):
+        if not (has_judged(tests) or selector.is_partial or tally.skipped_on_request):
             return self._explain("skipped every test." if tests else "ran no test.", done)
         if not done.ok and not tally.saw_failure:
             return self._explain("failed, although no test did.", done)

@@ -132,5 +132,11 @@ def test_a_failure_outside_the_scenarios_is_an_error(project, file, text, error)
     assert error in project.start("behave").error
 
 
+def test_a_hang_fails_its_scenario(project):
+    project.write("features/z.feature", "Feature: Z\n  Scenario: stuck\n    Then it hangs\n")
+    started = project.start("behave", timeout_ms=3000)
+    assert (started.tests["stuck"].failure, len(started.ids), started.error) == ("hang", 6, None)
+
+
 def test_a_dry_run_passes_nothing(project):
     assert "pass" not in project.start("behave", run="behave --dry-run").verdicts.values()

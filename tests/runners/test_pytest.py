@@ -7,6 +7,10 @@ from support import require
 from ratchet_tasks.runners.results import LOAD
 from ratchet_tasks.runners.selection import Selection
 
+WAITS_FOR_THE_STOP = """
+import time, ratchet_pytest
+while not ratchet_pytest._channel.should_stop(): time.sleep(0.01)
+"""
 NOTING = """
 import os, pytest
 
@@ -149,6 +153,19 @@ def test_only_the_selected_tests_run(project, selection, ran):
     started = project.start("pytest", selection)
     assert project.box.lines("ran") == [name[-1] for name in started.tests] == list(ran)
     assert (started.error, started.results.stopped) == (None, selection.fail_fast)
+
+
+def test_a_shard_without_tests_still_notices_a_wrong_command(project):
+    assert "not found: absent" in project.start("pytest", Selection(shard=(1, 2)), run="pytest absent").error
+
+
+def test_fail_fast_stops_collecting_and_still_ends_in_good_order(project):
+    project.write("conftest.py", "import os\ndef pytest_unconfigure(): os.system('echo end >> $OUT/ran')")
+    project.write("test_a.py", "import absent_module")
+    project.write("test_b.py", WAITS_FOR_THE_STOP)
+    project.write("test_c.py", "import os\nos.system('echo collected >> $OUT/ran')")
+    started = project.start("pytest", Selection(fail_fast=True))
+    assert (started.results.stopped, started.error, project.box.lines("ran")) == (True, None, ["end"])
 
 
 def test_a_skipped_test_is_reported_and_not_run(project):

@@ -117,6 +117,7 @@ class Reporter:
         if self._lists and is_file:
             _channel.send("opened", path)
         outcome: Any = yield
+        _stop_if_told(collector.session)
         if not self._lists or outcome.excinfo:
             return
         report = outcome.get_result()
@@ -153,8 +154,7 @@ class Reporter:
             if self._failures == _channel.request["full_messages"]:
                 # Each traceback takes many times longer than a test, and ratchet keeps no more of them.
                 self._config.option.tbstyle, self._config.option.showlocals = "line", False
-        if _channel.should_stop():
-            item.session.shouldstop = "ratchet stops at the first failure"
+        _stop_if_told(item.session)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.outcome not in ("passed", "failed", "skipped"):
@@ -167,9 +167,16 @@ class Reporter:
         _channel.send("problem", str(excrepr))
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and _channel.request["ask"]:
+            session.exitstatus = pytest.ExitCode.OK
         if self._worker is None:
             _channel.send("done")
+
+
+def _stop_if_told(session: Any) -> None:
+    if _channel.should_stop():
+        session.shouldstop = "ratchet stops at the first failure"
 
 
 def _path(node: Any) -> str:
