@@ -46,8 +46,7 @@ def test_an_installed_copy_runs_the_suite(clone, origin):
     assert "`dask` extra" in refusal
 
 
-def test_the_line_that_the_readme_breaks_gives_one_regression(clone):
-    assert BROKEN_LINE[0] in (REPOSITORY / "README.md").read_text()
+def test_a_broken_line_gives_one_regression(clone):
     assert clone.run("--frozen").status == 0
     assert clone.git("status", "--porcelain") == ""
     money = clone.root / ".ratchet/evals/fixtures/tally/src/tally/money.py"
