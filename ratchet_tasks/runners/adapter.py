@@ -16,6 +16,7 @@ from ratchet_tasks.runners.names import Namer
 from ratchet_tasks.runners.selection import Selector
 from ratchet_tasks.suite.bindings import Runner
 from ratchet_tasks.system.files import MIB
+from ratchet_tasks.system.process import Finished
 from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 LINE_LIMIT = 256 * MIB
@@ -98,8 +99,8 @@ class Adapter(Protocol):
     def command(self) -> str:
         """Prepares the start, and may add to its `env`."""
 
-    def read(self, *, is_over: bool) -> Iterable[Event]:
-        """The events since the last call. Raises BadReport."""
+    def read(self, done: Finished | None) -> Iterable[Event]:
+        """The events since the last call. The last call is told how the command ended. Raises BadReport."""
 
 
 class Tail:
@@ -138,7 +139,7 @@ class PluginAdapter:
         self.start = start
         self._tail = Tail(start.side_dir / "events")
 
-    def read(self, *, is_over: bool) -> Iterator[Event]:
+    def read(self, done: Finished | None) -> Iterator[Event]:
         try:
             yield from map(_EVENT.decode, self._tail.lines())
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -15,9 +15,12 @@ from ratchet_tasks.runners import events
 from ratchet_tasks.runners.adapter import ARGUMENT_LIMIT, Start, Tail
 from ratchet_tasks.runners.events import Event
 from ratchet_tasks.runners.results import LOAD, Verdict
+from ratchet_tasks.system.process import Finished
 
 _VERDICTS: dict[str, Verdict] = {"pass": "pass", "fail": "fail", "skip": "skipped"}
 _FRAMING = re.compile(r"\s*(=== (RUN|PAUSE|CONT|NAME)|--- (PASS|FAIL|SKIP):) ")
+# Before Go 1.24, this line among the JSON is the only sign of a package that does not build.
+_UNBUILT = re.compile(rb"^FAIL\t([!-~]+) \[\w+ failed\]")
 _KEPT_LINES = 200
 
 
@@ -69,6 +72,7 @@ class Go:
         self._tail = Tail(self._report)
         self._decode = msgspec.json.Decoder(_Line).decode
         self._packages: dict[str, _Package] = {}
+        self._unbuilt: list[str] = []
         self._builds: dict[str, _Log] = defaultdict(_Log)
 
     def command(self) -> str:
@@ -96,18 +100,24 @@ class Go:
                 return words
         return "./..."
 
-    def read(self, *, is_over: bool) -> Iterator[Event]:
+    def read(self, done: Finished | None) -> Iterator[Event]:
         for data in self._tail.lines():
             try:
                 line = self._decode(data.decode(errors="replace"))
             except msgspec.DecodeError:
                 # A wrapper such as make prints lines of its own.
+                self._unbuilt += map(bytes.decode, _UNBUILT.findall(data))
                 continue
             if line.action == "build-output":
                 self._builds[line.import_path].add(line.output)
             elif line.package:
                 yield from self._take(line)
-        if is_over and not self._packages:
+        if done and self._unbuilt:
+            yield events.Hello(parallel=True)
+            yield from (
+                events.Unloaded(self._folder_of(p), "fail", done.stderr.tail()) for p in self._unbuilt
+            )
+        if done and not self._packages:
             yield events.Done()
 
     def _take(self, line: _Line) -> Iterator[Event]:

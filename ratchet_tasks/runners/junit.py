@@ -15,6 +15,7 @@ from ratchet_tasks.runners.adapter import BadReport, Start
 from ratchet_tasks.runners.events import Event
 from ratchet_tasks.runners.results import Verdict
 from ratchet_tasks.system.files import MIB
+from ratchet_tasks.system.process import Finished
 
 SIZE_LIMIT = 256 * MIB
 _TEXT_LIMIT = 100_000
@@ -64,8 +65,8 @@ class Junit:
         inside = {file.resolve(): None for file in files if file.resolve().is_relative_to(root)}
         return [file for file in inside if file.is_file()]
 
-    def read(self, *, is_over: bool) -> Iterator[Event]:
-        if not is_over:
+    def read(self, done: Finished | None) -> Iterator[Event]:
+        if done is None:
             return
         files, keys, faults = self._reports(), count(), []
         if not files:

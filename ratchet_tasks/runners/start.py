@@ -77,7 +77,7 @@ class _Watcher:
                     command, env=start.env, folder=start.folder, has_progressed=self._poll
                 )
                 results.finished.append(done)
-            self._read(is_over=done is not None)
+            self._read(done)
             results.error = self._judge_end(done) if done else None
             results.stopped |= done is None
         except BadReport as error:
@@ -87,7 +87,7 @@ class _Watcher:
 
     def _poll(self) -> bool:
         tally = self._tally
-        has_progressed = self._read(is_over=False)
+        has_progressed = self._read(None)
         while tally.questions:
             question = tally.questions.pop()
             self._start.tell(os.path.basename(question.answer), tally.order(question.path))
@@ -100,9 +100,9 @@ class _Watcher:
             raise _Abandoned
         return has_progressed
 
-    def _read(self, *, is_over: bool) -> bool:
+    def _read(self, done: Finished | None) -> bool:
         event = None
-        for event in self._adapter.read(is_over=is_over):
+        for event in self._adapter.read(done):
             self._tally.take(event)
         return event is not None
 

@@ -38,6 +38,15 @@ def test_tests_subtests_and_a_package_that_does_not_build(project):
     assert "undefined: absent" in started.tests[LOAD].message
 
 
+def test_a_build_failure_as_older_versions_of_go_report_it(project):
+    project.write("go.mod", "module example.com/shop")
+    project.box.program(
+        "go", r"echo 'a.go:1: oops' >&2; printf 'FAIL\texample.com/shop/a [build failed]\n'; exit 1"
+    )
+    started = project.start("go")
+    assert (started.ids, started.tests[LOAD].message, started.error) == (["a#(load)"], "a.go:1: oops", None)
+
+
 def test_only_the_selected_test_runs_and_never_from_the_cache(project):
     flags = "os.O_APPEND|os.O_CREATE|os.O_WRONLY"
     note = f'f, _ := os.OpenFile(os.Getenv("OUT")+"/ran", {flags}, 0600); f.WriteString'
