@@ -60,10 +60,11 @@ def function_of(case_id: str) -> str:
 
 
 def _traits(case: CaseRecord) -> list[Trait]:
-    """What a test keeps when it moves to another file, when a parameter changes, or when it is retitled."""
+    """What a test keeps when it moves to another file or class, gets new parameters, or is retitled."""
     if runner_of(case.id) is None:
         return []
     traits: list[Trait] = [("name", split_id(case.id)[1]), ("function", function_of(case.id))]
+    traits.append(("name in file", file_of(case.id), re.split("::| > ", split_id(case.id)[1])[-1]))
     if case.steps:
         traits.append(("steps", *(step.text for step in case.steps)))
     return traits

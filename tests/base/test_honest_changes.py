@@ -31,6 +31,9 @@ HONEST = {
         "tests renamed": both(
             edit(PY, "test_tip", "test_adds_the_tip"), edit(PY, "test_split", "test_halves")
         ),
+        "test moved into a class": edit(
+            PY, "def test_tip(bill):\n", "class TestTill:\n  def test_tip(self, bill):\n"
+        ),
         "fixture renamed": both(edit(PY, "bill", "amount"), edit("tests/conftest.py", "bill", "amount")),
         "test file moved": move(PY, "tests/unit/test_bills.py"),
         "conftest moved up": move("tests/conftest.py", "conftest.py"),
