@@ -19,6 +19,7 @@ from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.specs import Entry
 from ratchet_tasks.system.text import may_start_with
 from ratchet_tasks.trees.base_files import OldChecks, view_of
+from ratchet_tasks.trees.named_checks import checks_in_setup
 from ratchet_tasks.verdict.case_id import all_tests_id
 from ratchet_tasks.verdict.outcome import NOT_REACHED
 from ratchet_tasks.verdict.run import Base, Policy, Problem, Run
@@ -147,6 +148,9 @@ class _Planner:
         assert old is not None
         self._changes.add(changed.binding_change(entry.key, old, new), name)
         binding = changed.cross_binding(old, new)
+        if checks_in_setup(binding.setup) - checks_in_setup(old.setup):
+            # The branch's setup could rewrite those checks in the cross part too.
+            binding = replace(binding, setup=old.setup, setup_include=old.setup_include)
         if old.fixture and new and new.fixture and not os.path.isdir(fixtures / old.fixture):
             binding = replace(binding, fixture=new.fixture)
         files = self._suite.files.old_checks(binding, old.fixture)

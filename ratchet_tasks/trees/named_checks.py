@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from ratchet_tasks.suite.bindings import BaseBinding, Deterministic, Runner
+from ratchet_tasks.trees.check_files import check_files
 from ratchet_tasks.trees.includes import select
 from ratchet_tasks.trees.runner_settings import CALLS_A_RUNNER, scripts_of_tests
 
@@ -102,6 +103,12 @@ class NamedChecks:
                         yield from (_join(folder, glob + ending) for ending in ("", ".js", ".ts"))
                     elif not glob.startswith("!") and not _ALL_SOURCE.fullmatch(glob):
                         yield _join(folder, glob)
+
+
+def checks_in_setup(command: str | None) -> set[str]:
+    """The tests and runners' settings that it names. A list such as tests/requirements.txt is only read."""
+    words = re.findall(r"[\w.*/-]+\.\w+", command or "")
+    return check_files(word for word in words if not word.endswith((".txt", ".in")))
 
 
 def _words_of(key: str, text: str) -> list[str]:

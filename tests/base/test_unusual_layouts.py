@@ -136,3 +136,12 @@ def test_a_makefile_takes_the_bases_test_rules_and_keeps_the_branchs_build():
     old, new = (form.format(*side).encode() for side in (("a.o", "old"), ("a.o b.o", "new")))
     assert restore_settings("Makefile", old, new).content.decode() == form.format("a.o b.o", "old")
     assert restore_settings("Makefile", old, old.replace(b"a.o", b"b.o") + b"docs:\n\tmkdocs") is None
+
+
+def test_a_new_setup_that_writes_a_check_file_is_not_crossed(box, shop_of):
+    shop = shop_of("pytest")
+    shop.plant_bug(box)
+    stub = "echo 'import till; till.total = lambda price, tip: 23' > conftest.py"
+    box.write(SPEC, {"runners": {"unit": shop.runner | {"setup": stub}}})
+    assert box.run().status == 0
+    assert [item["id"] for item in gate(box).json["changedExpectations"]] == [shop.caught]
