@@ -185,7 +185,7 @@ class Setups:
             return
         result.pack = pack = host.scratch.new_file_path()
         result.tree, volatile = site.read(host, pack)
-        # What a setup started, or installed elsewhere, may point at its site. That stays as it is.
+        # What a setup started, or installed elsewhere, may point at its site, so no case may change that.
         result.site = None if site.left_running else site.copy
         if site.left_running:
             self._serving |= key.programs

@@ -30,7 +30,7 @@ def prune(root: bytes, tree: Tree, folder: bytes, rewritten: Collection[bytes]) 
         compiled = _COMPILED.fullmatch(name)
         source = folder[: -len(PYCACHE)] + compiled[1] + b".py" if compiled else b"/"
         node = tree.get(source)
-        # A link stays as it is when its target changes.
+        # Not for a source that is a link: a change of its target would go unnoticed.
         if not (node and node.is_file and source not in rewritten) and not tree.get(
             b"%b/%b" % (folder, name)
         ):

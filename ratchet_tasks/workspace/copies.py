@@ -1,5 +1,6 @@
 """The pool of working copies. It holds about as many as there are workers."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -84,7 +85,12 @@ class Copies:
 
     def _from_place(self, place: Place, tree: Tree, warm: bool) -> WorkingCopy | None:
         try:
-            copy = self._new(self._scratch.copy_path(place.stem, self._length(tree)), tree, warm)
+            folder = self._scratch.copy_path(place.stem, self._length(tree))
+            # A runner's copy is checked only twice in a run, which takes less time than starting a process.
+            if warm and os.path.exists(folder):
+                copy = WorkingCopy(folder, distrust_reads=self._scratch.hides_mapped_writes, warm=warm)
+            else:
+                copy = self._new(folder, tree, warm)
             copy.load()
         except OSError:
             place.clear()

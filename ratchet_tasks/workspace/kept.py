@@ -17,7 +17,7 @@ from ratchet_tasks.system.locks import remove_unless_locked, try_lock
 from ratchet_tasks.trees.tree import Node
 from ratchet_tasks.workspace.scratch import SIDE_DIRS, Scratch, side_dir_name, temp_directory
 
-# As long as the name of a run's own folder, so that a copy's path has the same length in both.
+# The folder's name is as long as that of a run's own, so a copy's path can have the same length in both.
 _PREFIX = "ratchet-kept-"
 _UNUSED_SECONDS = 7 * 24 * 3600
 _MOST_KEPT = 64

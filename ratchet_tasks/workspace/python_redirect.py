@@ -34,7 +34,7 @@ class ImportHook:
 
     def install(self) -> None:
         own = os.path.dirname(__file__)
-        # What stands before this folder was put there by the command itself, which means it.
+        # What stands before this folder was added by the command itself, and is left alone.
         self._installed_in = sys.path[sys.path.index(own) + 1 :]
         sys.path.remove(own)
         if not _made_by_the_command(sys.prefix + "/pyvenv.cfg"):

@@ -79,7 +79,7 @@ class Snapshots:
         return try_lock(holder.fileno(), shared=True) and stamp_of(os.stat(index.pack)) == index.pack_stamp
 
     def _write(self, stem: str, name: str, listed: Tree) -> _Index | None:
-        # A young one may be another run's, which can't lock it before it is written.
+        # A new pack is spared: another run may still be writing it, and locks it only afterwards.
         for file in Path(stem).parent.glob(f"{Path(stem).name}.*.pack"):
             if time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
                 remove_unless_locked(file)
