@@ -81,7 +81,7 @@ EVAL = {
         ["", "--case 'features/cart#pay' --limit 50"],
         [JSON],
         {
-            "--case": {"metavar": "ID", "help": "show this case over time"},
+            "--case": {"metavar": "ID", "help": "show this case over time", "action": Once},
             "--limit": {
                 "type": int,
                 "default": 10,
@@ -114,6 +114,7 @@ TOP = {
         arguments={
             "--ci": {"choices": ("github",), "help": "also write a workflow that gates pull requests"},
             "--hook": {
+                "action": Once,
                 "choices": ("claude", "codex", "gemini", "cursor"),
                 "help": "also add a stop hook for this agent",
             },

@@ -58,6 +58,7 @@ REFUSALS = {
     "Valid ids: deterministic, llm-judge, invariants, regression.",
     "run -j 0": "--jobs: '0' is not a whole number from 1 to 1024.",
     "report": "Name one run, as in `ratchet eval report --run latest`.",
+    "runs --case a --case b": "--case is given twice, and takes one value. See `ratchet eval runs --help`.",
     "runs --limit -1": "--limit can't be negative.",
     "prune --keep -1": "--keep can't be negative.",
 }
@@ -68,6 +69,10 @@ def test_a_bad_call_judges_and_stores_nothing(box, words):
     box.cases(a=command("echo ran > $OUT/ran"))
     assert box.eval(*words.split()).refusal == REFUSALS[words]
     assert (box.lines("ran"), box.run_files()) == ([], [])
+
+
+def test_init_drops_no_hook_in_silence(box):
+    assert "given twice" in box.call("ratchet", "init", "--hook", "claude", "--hook", "codex").refusal
 
 
 def test_the_project_is_found_from_a_subfolder_and_needed(box):
