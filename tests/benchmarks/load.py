@@ -71,9 +71,8 @@ def many_files(project):
         project.empty_caches()
         cold, warm = project.time(*RUN), project.time(*DOIT)
         result = f"{cold.cpu_seconds / files * 1e6:.0f} µs of CPU a file, {_memory(cold)}"
-        row(
-            f"4 cases, {files:,} files (cold; warm)", seconds(cold.seconds), seconds(warm.seconds), "", result
-        )
+        reference = f"`doit`, warm cache: {seconds(warm.seconds)}"
+        row(f"4 cases, {files:,} files, empty cache", seconds(cold.seconds), "", reference, result)
 
 
 ALL = (ten_thousand_cases, flood, endless_regex, many_runs, many_files)
