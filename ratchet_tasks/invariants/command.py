@@ -1,7 +1,7 @@
 """The `deterministic` invariant."""
 
 from ratchet_tasks.invariants.context import Context, Evaluation
-from ratchet_tasks.judges.check import run_check
+from ratchet_tasks.judges.command import run_check
 from ratchet_tasks.suite.manifest import Command
 
 

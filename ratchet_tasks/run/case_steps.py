@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from ratchet_tasks.judges.check import CommandJudge
+from ratchet_tasks.judges.command import CommandJudge
 from ratchet_tasks.judges.job import FEATURE_FILE_VARIABLE, Job
 from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.run.confirm import Confirmation

@@ -1,4 +1,4 @@
-"""Confirming a failure before it is blamed on the code. No other module repeats a job that was judged."""
+"""Confirming a failure before it is blamed on the code."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,6 @@ from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.early_stop import EarlyStop
 from ratchet_tasks.run.events import Warned
 from ratchet_tasks.setups.spec import SetupSpec
-from ratchet_tasks.system.text import star_match
 from ratchet_tasks.verdict.case_id import check_of
 from ratchet_tasks.verdict.outcome import Outcome
 
@@ -80,7 +79,7 @@ class Confirmation:
             self._confirm_tests(failed)
         for failure in self._doubtful:
             case_id = failure.job.case.id
-            if self._is_quarantined(case_id):
+            if self._part.is_quarantined(case_id):
                 self._dispatcher.conclude({case_id: self._retry(*failure)})
             elif in_a_row < _ENOUGH_CONFIRMED and self._retries(case_id, failure.first):
                 self._dispatcher.conclude({case_id: (outcome := self._retry(*failure))})
@@ -112,7 +111,7 @@ class Confirmation:
             confirmed = set(sound) - self._passing_alone(failed, sound, "retry")
             failed.withdraw(failed.outcomes.keys() - confirmed)
             return
-        quarantined = [case_id for case_id in failed.outcomes if self._is_quarantined(case_id)]
+        quarantined = [case_id for case_id in failed.outcomes if self._part.is_quarantined(case_id)]
         others = [
             case_id
             for case_id in failed.outcomes
@@ -146,10 +145,7 @@ class Confirmation:
         return 1 if first.ran_concurrently else 0
 
     def _would_be_blamed(self, case_id: str) -> bool:
-        return self._part.verdict_before(case_id) == "pass" or self._is_quarantined(case_id)
-
-    def _is_quarantined(self, case_id: str) -> bool:
-        return any(star_match(pattern, case_id) for pattern in self._part.suite.config.flaky)
+        return self._part.verdict_before(case_id) == "pass" or self._part.is_quarantined(case_id)
 
     def _mark_flaky(self, case_id: str, passed: Outcome, failure: Outcome, ran_concurrently: bool) -> None:
         passed.flaky, passed.logs = True, failure.logs
@@ -162,5 +158,5 @@ class Confirmation:
         if check_of(case_id) in self._part.twinned:
             # The same check ran twice at once, which no suite has to be made for.
             self._collided.add(check_of(case_id))
-        elif not self._is_quarantined(case_id):
+        elif not self._part.is_quarantined(case_id):
             passed.error = f"Flaky: {cause} The first failure:\n{failure.reason}"

@@ -30,7 +30,7 @@ class Dispatcher:
 
     def __init__(self, session: Session, part: Part) -> None:
         self.session, self.part = session, part
-        self._artifacts = session.artifacts.below(part.name) if part.name else session.artifacts
+        self._artifacts = session.artifacts if part.is_own else session.artifacts.below(part.name)
         self._sources: Sources | None = None
         self._trees: dict[SetupSpec, Tree] = {}
         self._read: dict[SetupSpec, Tree] = {}
@@ -67,7 +67,7 @@ class Dispatcher:
         doc: str = "",
     ) -> Step:
         """Only the own part's setups and cases are tasks that users can name."""
-        kind = f"{self.part.name}-{kind}" if self.part.name else kind
+        kind = kind if self.part.is_own else f"{self.part.name}-{kind}"
         return Step(kind, subject, after, action, need, is_current, doc)
 
     def setup_step(self, setup: SetupSpec, after: Step, *, identified: bool) -> Step:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.part import BASE
-from ratchet_tasks.system.text import star_match
 
 
 class EarlyStop:
@@ -24,9 +23,9 @@ class EarlyStop:
     def would_stop(self, case_id: str) -> bool:
         """Whether a failure of this case makes the run red, as far as is known by now."""
         part, options, before = self._part, self._plan.options, self._part.verdict_before(case_id)
-        if not self.is_on or any(star_match(pattern, case_id) for pattern in part.suite.config.flaky):
+        if not self.is_on or part.is_quarantined(case_id):
             return False
-        if part.name:
+        if not part.is_own:
             return before == "pass" and not options.accept_changed_checks
         return not (options.allow_known_failures and before == "fail")
 

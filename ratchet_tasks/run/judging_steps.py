@@ -66,7 +66,7 @@ class JudgingSteps:
             steps += self.of_checks[item.name]
 
         def release() -> None:
-            if not dispatcher.part.name:
+            if dispatcher.part.is_own:
                 note_check_hashes(dispatcher, setup, work)
             if setup not in self._confirmation.setups_in_use and not self._confirmation.early_stop.put_off:
                 dispatcher.release(setup)

@@ -11,6 +11,7 @@ from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.setups.spec import Identity, SetupSpec, identity_of, setups_for
 from ratchet_tasks.suite.bindings import BaseBinding, NamedTests
 from ratchet_tasks.suite.suite import Suite
+from ratchet_tasks.system.text import star_match
 from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference
 from ratchet_tasks.verdict.case_id import all_tests_id
@@ -41,12 +42,19 @@ class Part:
     passed_alone_before: set[str] = field(default_factory=set)
     stopped_by: set[str] = field(default_factory=set)
 
+    @property
+    def is_own(self) -> bool:
+        return not self.name
+
+    def is_quarantined(self, case_id: str) -> bool:
+        return any(star_match(pattern, case_id) for pattern in self.suite.config.flaky)
+
     @cached_property
     def setups(self) -> dict[Identity, SetupSpec]:
         """Of the own part, all of the suite's, in scope or not."""
-        bindings = [item.binding for item in self.work()] if self.name else self.suite.specs.bindings()
+        bindings = self.suite.specs.bindings() if self.is_own else [item.binding for item in self.work()]
         setups = setups_for(b for b in bindings if b and not isinstance(b, NamedTests))
-        if not self.name:
+        if self.is_own:
             return setups
         return {key: msgspec.structs.replace(s, name=f"{self.name}-{s.name}") for key, s in setups.items()}
 

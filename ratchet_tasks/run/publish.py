@@ -17,7 +17,7 @@ _FORMATS = ("junit", "markdown", "html")
 _RUNS_IN_CHART, _BYTES_IN_CHART = 20, 100 * MIB
 
 
-def report_files(options: Options) -> dict[str, Path]:
+def checked_report_files(options: Options) -> dict[str, Path]:
     """Refuses, before any work is done, a path that can't be a file."""
     files = {name: options.cwd / typed for name in _FORMATS if (typed := getattr(options, name))}
     for name, file in files.items():
@@ -29,7 +29,7 @@ def report_files(options: Options) -> dict[str, Path]:
 def publish(report: Report, project: Project, options: Options) -> int:
     """Returns the exit status."""
     history.add_history(report, project)
-    _write_all(report, project, report_files(options))
+    _write_all(report, project, checked_report_files(options))
     show(OUT, documents.encode(report) if options.json else text.render(report, colour=wants_colour(OUT)))
     return EXIT_STATUS[report.status]
 

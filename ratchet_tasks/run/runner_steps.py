@@ -142,7 +142,7 @@ class RunnerSteps:
         )
         if not results.error:
             self._reuse.note_tests(self._job, results.tests)
-            if self._planned.is_whole and not self._dispatcher.part.name:
+            if self._planned.is_whole and self._dispatcher.part.is_own:
                 self._split.learn(results)
                 self._history.save(list(self._cases.tests.values()))
 

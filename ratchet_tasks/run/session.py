@@ -13,7 +13,7 @@ from ratchet_tasks.run.events import Began, CommitRead, Ended, Event
 from ratchet_tasks.run.ledger import Ledger
 from ratchet_tasks.run.planning import RunPlan
 from ratchet_tasks.run.progress import Progress
-from ratchet_tasks.run.publish import publish, report_files
+from ratchet_tasks.run.publish import checked_report_files, publish
 from ratchet_tasks.store.artifacts import Artifacts, copy_artifacts
 from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.system import git
@@ -46,7 +46,7 @@ class Session:
     def __init__(
         self, plan: RunPlan, for_report: Callable[[Ledger], Run] = lambda ledger: ledger.run
     ) -> None:
-        report_files(plan.options)
+        checked_report_files(plan.options)
         self.plan, self._for_report = plan, for_report
         self.cancel = Cancel()
         self.artifacts = Artifacts.of_run(plan.project.root, plan.run.run_id)

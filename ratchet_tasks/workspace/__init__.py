@@ -1,1 +1,1 @@
-"""Working copies, and the one place where a command is run in them."""
+"""Working copies, and running a suite's commands in them."""

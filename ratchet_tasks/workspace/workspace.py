@@ -1,4 +1,4 @@
-"""The one place where a command is run."""
+"""How a suite's commands are run. `system/launcher.py` starts and limits them."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
