@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -121,19 +121,19 @@ def files_by_ignore_rules(folder: Path) -> list[str] | None:
 
 def _existing(folder: Path, names: bytes) -> list[str]:
     """The listed files and links that exist, with those of submodules."""
-    listed = {name.rstrip("/") for name in os.fsdecode(names).split("\0")[:-1]}
+    listed = dict.fromkeys(os.fsdecode(names).replace("/\0", "\0").split("\0")[:-1])
     # Reading each folder once is much faster than asking about each file.
-    files = listed & set(_files_in(folder, {name[: name.rfind("/") + 1] for name in listed}))
-    for name in listed - files:
-        path = os.path.join(folder, name)
-        if os.path.islink(path) or os.path.isfile(path):
-            files.add(name)
+    plain = set(_files_in(folder, dict.fromkeys([name[: name.rfind("/") + 1] for name in listed])))
+    files = []
+    for name in listed:
+        if name in plain or os.path.islink(path := os.path.join(folder, name)) or os.path.isfile(path):
+            files.append(name)
         elif os.path.exists(os.path.join(path, ".git")):
-            files.update(f"{name}/{inner}" for inner in unignored_files(Path(path)))
+            files += [f"{name}/{inner}" for inner in unignored_files(Path(path))]
     return sorted(files)
 
 
-def _files_in(root: Path, prefixes: set[str]) -> list[str]:
+def _files_in(root: Path, prefixes: Iterable[str]) -> list[str]:
     files = []
     for prefix in prefixes:
         with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:

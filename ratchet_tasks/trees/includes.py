@@ -3,8 +3,9 @@
 import os
 import posixpath
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
+from itertools import chain
 
 from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
@@ -59,9 +60,10 @@ class Includes:
         """The files as a view shows them. It is made only when they are needed."""
         return _ViewedIncludes(self, make_view)
 
-    def files(self, entries: Iterable[str]) -> set[bytes]:
-        names = "\0".join(file for entry in entries for file in self._match(entry))
-        return set(os.fsencode(names).split(b"\0")) if names else set()
+    def files(self, entries: Iterable[str]) -> Set[bytes]:
+        names = "\0".join(chain.from_iterable(map(self._match, entries)))
+        # In order, since each later pass over many files is then much faster.
+        return dict.fromkeys(os.fsencode(names).split(b"\0") if names else ()).keys()
 
     def fault(self, binding: BaseBinding) -> str | None:
         for entry in (*binding.include, *binding.setup_include):

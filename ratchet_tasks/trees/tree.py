@@ -122,7 +122,11 @@ class Tree:
         return digest(msgspec.msgpack.encode(files))
 
     def committed(self) -> Iterator[Node]:
-        return (n for n in self.nodes if not n.is_folder and is_committed(n.path))
+        nodes = (node for node in self.nodes if not stat.S_ISDIR(node.mode))
+        everything = b"\0".join(self.paths)
+        if any(name in everything for name in _SELDOM_COMMITTED):
+            return (node for node in nodes if is_committed(node.path))
+        return nodes
 
     def get(self, path: bytes) -> Node | None:
         position = bisect_left(self.paths, path)
