@@ -12,6 +12,12 @@ import sys
 import sysconfig
 import venv
 
+# `uv pip install --system` would pass over every venv, and install into the user's own Python.
+_WITHOUT_SYSTEM = """case " $* " in *" pip "*)
+  for word; do shift; [ "$word" = --system ] || set -- "$@" "$word"; done
+esac
+"""
+
 
 def make_layer(layer: str) -> "list[str]":
     venv.EnvBuilder(symlinks=True).create(layer)
@@ -41,10 +47,14 @@ def _add_programs(programs: str) -> None:
         pip = shutil.which(name)
         if pip and name not in commands:
             commands[name] = shlex.quote(pip) + " --python " + python
+    uv = shutil.which("uv")
+    if uv:
+        commands["uv"] = shlex.quote(uv)
     for name, command in commands.items():
         program = os.path.join(programs, name)
         if not os.path.lexists(program):
-            _write(program, "#!/bin/sh\nexec " + command + ' "$@"\n')
+            start = "#!/bin/sh\n" + (_WITHOUT_SYSTEM if name == "uv" else "")
+            _write(program, start + "exec " + command + ' "$@"\n')
             os.chmod(program, 0o755)
 
 

@@ -4,10 +4,14 @@ Every setup runs with one. It stays in the tree only if the setup used it.
 """
 
 import os
+import re
+import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from ratchet_tasks.setups.naming import expand
+from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import is_within
 from ratchet_tasks.trees.tree import Node, Tree
 from ratchet_tasks.workspace.workspace import Workspace
@@ -21,6 +25,14 @@ _STAY_IN_THE_TREE = {
 }
 _LEAD_OUT = ("VIRTUAL_ENV", "PIP_USER", "UV_SYSTEM_PYTHON")
 _MAY_LEAD_OUT = ("PIP_PREFIX", "PIP_PYTHON", "PIP_TARGET", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
+_PIP_BY_PATH = (
+    r"([~$/][^\s;&|()]*/(?:pip[\d.]*|python[\d.]*(?= +-m +pip)))(?: +-m +pip)? +(?:un)?install\b([^;&|\n]*)"
+)
+_OTHER_TARGET = r" (?:-t|--target|--prefix|--root)[ =]"
+_GIT_WITHOUT_THE_LAYER = """case " $* " in *" clone "*) ;; *) exec "$git" "$@";; esac
+mv "$layer" "$aside"; "$git" "$@"; status=$?
+mv "$aside" "$layer"; exit $status
+"""
 
 
 def activated(env: Mapping[str, str], folder: str, venvs: list[str]) -> dict[str, str]:
@@ -57,9 +69,10 @@ class PythonLayer:
         self._as_made: dict[str, int] | None = None
         path = workspace.env.get("PATH", os.defpath)
         python = shutil.which("python3", path=path) or shutil.which("python", path=path)
-        # `git clone URL .` needs an empty folder.
-        needs_it_empty = "clone" in command and not os.listdir(workspace.folder)
-        if python and not needs_it_empty and not os.path.lexists(self._folder):
+        was_empty = not os.listdir(workspace.folder)
+        if python:
+            _refuse_installing_into(os.path.dirname(python), command, workspace.env)
+        if python and not os.path.lexists(self._folder):
             script = str(Path(__file__).with_name("make_layer.py"))
             done = workspace.run([python, "-B", script, self._folder], env={"PYTHONPATH": ""})
             if done.ok:
@@ -69,9 +82,18 @@ class PythonLayer:
         workspace.env = activated(workspace.env, workspace.folder, [LAYER] if self._as_made else [])
         if self._as_made and "VIRTUAL_ENV" in command:
             workspace.env["VIRTUAL_ENV"] = self._folder
-        # With this flag, uv passes over every venv unless it is told which Python to use.
-        if self._as_made and "--system" in command.split():
-            workspace.env["UV_PYTHON"] = f"{self._folder}/bin/python"
+        if self._as_made and was_empty and "clone" in command:
+            self._make_way_for_git(workspace)
+
+    def _make_way_for_git(self, workspace: Workspace) -> None:
+        """`git clone URL .` needs an empty folder, so a stand-in for git takes the layer out meanwhile."""
+        if git := shutil.which("git", path=workspace.env["PATH"]):
+            aside = workspace.host.scratch.new_folder()
+            names = {"git": git, "layer": self._folder, "aside": f"{aside}/layer"}
+            assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in names.items())
+            Path(aside, "git").write_bytes(os.fsencode(f"#!/bin/sh\n{assignments}\n{_GIT_WITHOUT_THE_LAYER}"))
+            Path(aside, "git").chmod(0o755)
+            workspace.env["PATH"] = f"{aside}{os.pathsep}{workspace.env['PATH']}"
 
     def unless_unused(self, tree: Tree) -> Tree:
         """The set-up tree, without the layer if nothing was installed in it and nothing leads to it."""
@@ -87,6 +109,18 @@ class PythonLayer:
             for folder, _, names in os.walk(self._folder)
             for name in names
         }
+
+
+def _refuse_installing_into(programs: str, command: str, env: Mapping[str, str]) -> None:
+    """Raises for a pip that is named by its path in the active environment, which no layer can stop."""
+    for program, arguments in re.findall(_PIP_BY_PATH, re.sub("[\"']", "", command)):
+        is_active = "VIRTUAL_ENV" not in program and os.path.dirname(expand(program, env)) == programs
+        if is_active and not re.search(_OTHER_TARGET, arguments):
+            name = os.path.basename(program)
+            raise Unavailable(
+                f"{program} would install into your active Python environment. Write `{name}` without its"
+                " folder, in the setup and in the check, and the setup gets an environment of its own."
+            )
 
 
 def _leads(tree: Tree, node: Node) -> bool:

@@ -132,3 +132,37 @@ def test_the_environment_stays_only_if_the_setup_used_it(box, active):
         ),
     )
     assert [set(box.run().verdicts.values()) for _ in range(2)] == [{"pass"}] * 2
+
+
+def test_uv_is_kept_from_the_system_python_in_a_script_too(box, active, project):
+    require((TOOLS / "python/bin/uv").exists(), "uv")
+    (box.bin / "uv").symlink_to(TOOLS / "python/bin/uv")
+    box.write("get.sh", "uv pip install --system --offline --dry-run -r requirements.txt > said 2>&1\n")
+    inputs = ["requirements.txt", "get.sh"]
+    box.cases(a=command("cat said", ".ratchet-venv", setupInclude=inputs, setup="sh get.sh"))
+    run = box.run()
+    assert run.verdicts == {"a": "pass"}, run.output
+
+
+def test_a_setup_that_names_the_active_pip_by_its_path_is_not_run(box, active):
+    box.write(active / "bin/pip", '#!/bin/sh\necho "$*" >> "$OUT/pip"\n').chmod(0o755)
+    box.cases(
+        pip=command("true", setup=f"{active}/bin/pip install -e ."),
+        module=command("true", setup='"$OUT/active/bin/python" -m pip install coins'),
+        target=command("true", setup=f"{active}/bin/pip install --target lib coins"),
+    )
+    run = box.run()
+    assert run.verdicts == {"pip": "unjudged", "module": "unjudged", "target": "pass"}
+    assert "Write `pip` without its folder" in run.errors
+    assert box.lines("pip") == ["install --target lib coins"]
+
+
+def test_a_setup_that_clones_into_its_empty_folder_has_its_own_environment_too(box, active):
+    box.write("cloned.txt", "")
+    box.commit()
+    box.git("clone", "--bare", ".", str(box.out / "origin"))
+    setup = f"git clone -q $OUT/origin . && {INSTALL}"
+    box.cases(a=command("test -e .git && python -c 'import own'", fixture=None, include=["app"], setup=setup))
+    box.write("app", "")
+    before = files(active)
+    assert (box.run().verdicts, files(active)) == ({"a": "pass"}, before)
