@@ -33,9 +33,9 @@ class Cluster:
         wait_for(lambda: announced.exists() and announced.read_text().endswith("}"), 120)
         self.address = json.loads(announced.read_text())["address"]
 
-    def start_workers(self, *names, threads=2, **env):
+    def start_workers(self, *names, threads=2, nanny="--no-nanny", **env):
         for name in names:
-            self._start(name, "worker", self.address, f"--nthreads={threads}", "--no-nanny", **env)
+            self._start(name, "worker", self.address, f"--nthreads={threads}", nanny, **env)
         for name in names:
             wait_for(lambda name=name: "Registered to" in (self.machines[name].out / "log").read_text(), 120)
 

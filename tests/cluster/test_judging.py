@@ -2,6 +2,7 @@ import json
 import os
 import signal
 
+import psutil
 import pytest
 from support import by_model, command, is_running, scenario, wait_for
 
@@ -173,3 +174,15 @@ def test_a_worker_drops_the_nannys_hash_seed_and_ignores_what_the_client_does(bo
         assert run.status == 0
         states += [setup["state"] for setup in run.json["setups"]]
     assert "reused" in states
+
+
+def test_a_real_nannys_hash_seed_reaches_no_case(box, unstarted):
+    unstarted.start_scheduler()
+    unstarted.start_workers("a", nanny="--nanny")
+    (worker,) = (
+        p for p in psutil.Process(unstarted.processes["a"].pid).children() if "spawn_main" in str(p.cmdline())
+    )
+    assert "PYTHONHASHSEED" in worker.environ()
+    unstarted.join(box)
+    box.cases(a=command('test "$WORKER" = a && ! printenv PYTHONHASHSEED'))
+    assert box.run().verdicts == {"a": "pass"}
