@@ -59,7 +59,8 @@ class MissingPrograms(NamedTuple):
             text = stderr.masked_end(_STDERR_BYTES).decode(errors="replace")
             names += self._complained_of(_NOT_FOUND if negated else status, text)
             # In a command that failed, the module may be one that the code has lost.
-            names += re.findall(_NO_MODULE, text) if status == 0 else []
+            modules = re.findall(_NO_MODULE, text) if status == 0 else []
+            names += [module for module in modules if f"-m {module}" in self.command]
         names = names or [name for name in negated if self._is_absent(name)]
         needed = (name for name in dict.fromkeys(names) if name and not self._is_provided_for(name))
         return tuple(name.replace(f"{self.cwd}/", "./") for name in needed)
