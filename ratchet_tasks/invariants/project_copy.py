@@ -52,10 +52,12 @@ def relocate(text: str, host: Host, folder: str) -> str:
     return whole_paths(host.live_paths).sub(lambda _: folder, text)
 
 
-def environment(env: Mapping[str, str], host: Host, copy: WorkingCopy) -> dict[str, str]:
+def environment(env: Mapping[str, str], host: Host, copy: WorkingCopy, commands: str = "") -> dict[str, str]:
     """For commands in the copy: nothing in it leads back to the live project."""
     moved = {name: relocate(value, host, copy.folder) for name, value in env.items()}
-    return moved | _redirect(host, copy.tree.base).variables(moved, copy.folder)
+    redirect = _redirect(host, copy.tree.base)
+    moved |= redirect.variables(moved, copy.folder)
+    return moved | redirect.shims(moved, copy.folder, os.fsencode(commands))
 
 
 @lru_cache(maxsize=1)

@@ -130,7 +130,9 @@ class JobContext:
     def workspace(self, *, warm: bool = False) -> Iterator[CopyWorkspace]:
         """A pristine copy, whose commands are told which case they judge. `warm` is for test runners."""
         job = self.job
-        with self.case_tree.workspace(job.timeout_ms, warm=warm) as workspace:
+        with self.case_tree.workspace(
+            job.timeout_ms, msgspec.json.encode(job.binding), warm=warm
+        ) as workspace:
             if job.binding.exclusive:
                 workspace.env[EXCLUSIVE_VARIABLE] = "1"
             if len(job.cases) == 1:

@@ -27,13 +27,18 @@ class CaseTree:
         self._envs: dict[str, dict[str, str]] = {}
 
     @contextmanager
-    def workspace(self, timeout_ms: int, *, warm: bool = False) -> Iterator[CopyWorkspace]:
-        """A pristine copy. A `warm` one has the same path in every run, and keeps Python's bytecode."""
+    def workspace(self, timeout_ms: int, commands: bytes, *, warm: bool = False) -> Iterator[CopyWorkspace]:
+        """A pristine copy. A `warm` one has the same path in every run, and keeps Python's bytecode.
+
+        `commands` is a text that holds all the commands that will run in it.
+        """
         name = self._result.setup.name if self._result.may_be_kept else None
         with self._host.copies.lend(self.tree, name, warm=warm) as copy:
             if copy.folder not in self._envs:
                 self._envs[copy.folder] = self._env(copy.folder)
-            env = dict(self._envs[copy.folder])
+            env = self._envs[copy.folder]
+            env = env | self._redirect.shims(env, copy.folder, commands)
+            self._redirect.rewrite_dotenv_files(copy.folder)
             yield CopyWorkspace(self._host, copy.folder, env, timeout_ms, copy, bool(self._included))
 
     def _env(self, folder: str) -> dict[str, str]:

@@ -7,9 +7,11 @@ from functools import cached_property
 from importlib.util import MAGIC_NUMBER, cache_from_source
 from pathlib import Path
 
+from ratchet_tasks.system import dotenv_files
+from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.text import whole_paths
 from ratchet_tasks.trees.tree import Tree, parent_of
-from ratchet_tasks.workspace import python_modules
+from ratchet_tasks.workspace import python_modules, python_shims
 from ratchet_tasks.workspace.host import Host
 
 _END_OF_A_PATH = re.compile(r"""[\s:;,?"']|$""")
@@ -43,13 +45,41 @@ class Redirect:
             changes["PYTHONPATH"] = os.pathsep.join(filter(None, [self._hooks[folder], search_path]))
         return changes
 
+    def shims(self, env: Mapping[str, str], folder: str, commands: bytes) -> dict[str, str]:
+        """The PATH that keeps the hook of `variables` at work, if the commands or a script may drop it."""
+        if folder not in self._hooks or not (
+            python_shims.may_drop_the_hook(commands) or self._scripts_drop_it
+        ):
+            return {}
+        shims, path = Path(self._hooks[folder], "bin"), env.get("PATH", os.defpath)
+        if not shims.exists():
+            python_shims.write_shims(shims, self._hooks[folder], path)
+        return {"PATH": f"{shims}{os.pathsep}{path}"}
+
+    def rewrite_dotenv_files(self, folder: str) -> None:
+        """Their variables follow included files into the copy, as those of the environment do."""
+        for path in self._dotenv_files:
+            file = Path(folder, os.fsdecode(path))
+            if file.is_symlink() or not file.is_file():
+                continue
+            lines = os.fsdecode(before := file.read_bytes()).splitlines(keepends=True)
+            after = os.fsencode("".join(self._moved(line, folder) for line in lines))
+            if after != before:
+                mode = file.stat().st_mode
+                file.unlink()
+                file.write_bytes(after)
+                file.chmod(mode)
+
     def paths(self, env: Mapping[str, str], folder: str) -> dict[str, str]:
         """The variables that point at included files, pointing into `folder` instead."""
         return {
-            name: self._live.sub(lambda found: folder if self._is_included(found) else found[0], value)
+            name: self._moved(value, folder)
             for name, value in env.items()
             if name != "HOME" and any(path in value for path in self._host.live_paths)
         }
+
+    def _moved(self, value: str, folder: str) -> str:
+        return self._live.sub(lambda found: folder if self._is_included(found) else found[0], value)
 
     def _is_included(self, root: re.Match[str]) -> bool:
         """A value may go on after the path, as a list or a URL does, and the path may hold a space."""
@@ -65,6 +95,17 @@ class Redirect:
 
     def _has(self, path: bytes) -> bool:
         return self._whole if path == b"." else any(tree.get(path) for tree in self._included)
+
+    @cached_property
+    def _dotenv_files(self) -> list[bytes]:
+        nodes = (node for tree in self._included for node in tree.nodes if b".env" in node.path)
+        return [
+            node.path for node in nodes if node.size <= MIB and dotenv_files.counts(os.fsdecode(node.path))
+        ]
+
+    @cached_property
+    def _scripts_drop_it(self) -> bool:
+        return python_shims.has_script_that_may(self._included)
 
     @cached_property
     def _python_files(self) -> list[bytes]:

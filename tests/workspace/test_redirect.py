@@ -62,6 +62,33 @@ def test_an_editable_install_also_finds_what_only_the_copy_has(box, packages):
     assert box.run().verdicts == {"a": "pass"}
 
 
+def test_a_command_that_drops_the_hook_still_imports_the_copy(box, packages):
+    install(box, packages, "till_kit", "till/__init__.py")
+    box.write("src/till/__init__.py", "OF_THE_COPY = 1\n")
+    use = "from till import OF_THE_COPY"
+    box.write(box.out / "venv/bin/tally", f"#!{box.out}/venv/bin/python\n{use}\n").chmod(0o755)
+    box.write("Makefile", "test:\n\tPYTHONPATH=tests tally\n")
+    box.write("helpers/own.py", "")
+    commands = {
+        "replaced": f"PYTHONPATH=helpers python -c 'import own; {use}'",
+        "unset": "unset PYTHONPATH; tally",
+        "isolated": f"python -I -c '{use}' && ! PYTHONPATH=helpers python3 -Ic 'import own'",
+        "no-folder": "cd helpers && python -Ec 'import own' && ! python -Ic 'import own'",
+    }
+    bindings = {name: live(run, include=["src", "helpers"]) for name, run in commands.items()}
+    box.cases(**bindings, make=live("make test"))
+    run = box.run()
+    assert set(run.verdicts.values()) == {"pass"}, run.output
+
+
+def test_the_variables_of_an_included_dotenv_file_follow_too(box):
+    database = box.write("data/dev.db", "rows")
+    box.write(".env", f'# local\nDB="{database}"\nOTHER={box.root}/other\n')
+    empty = f'. ./.env && test -s "$DB" && : > "$DB" && test "$OTHER" = {box.root}/other'
+    box.cases(**{slug: live(empty, include=["data", ".env"]) for slug in "ab"})
+    assert (box.run("-j", "1").verdicts, database.read_text()) == ({"a": "pass", "b": "pass"}, "rows")
+
+
 def test_what_only_shares_a_name_with_the_project_is_left_alone(box, packages):
     for file in ("build.py", "migrate/__init__.py", "json/__init__.py", "src/till/__init__.py"):
         box.write(file, "raise SystemExit('the project')\n")

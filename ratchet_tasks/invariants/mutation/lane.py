@@ -36,7 +36,9 @@ class Lane:
     def run(self, fault: Fault, test_limit_ms: int | None = None, focus: Focus = WHOLE) -> Attempt:
         workspace = self._workspace
         workspace.copy.sync(self._tree)
-        workspace.env = project_copy.environment(self._env, workspace.host, workspace.copy)
+        workspace.env = project_copy.environment(
+            self._env, workspace.host, workspace.copy, self._invariant.test
+        )
         for edit in fault:
             self._apply(edit)
         if self._invariant.build and not (built := self._step("build", self._invariant.build)).done.ok:
