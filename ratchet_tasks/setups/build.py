@@ -215,7 +215,9 @@ class Setups:
         workspace = CopyWorkspace(host, copy.folder, dict(host.env), setup.timeout_ms, copy, has_includes)
         layer = PythonLayer(workspace, command)
         if has_includes:
-            workspace.env |= self._redirect(setup, result.source).variables(workspace.env, copy.folder)
+            redirect = self._redirect(setup, result.source)
+            workspace.env |= redirect.variables(workspace.env, copy.folder)
+            redirect.rewrite_dotenv_files(copy.folder)
         done = workspace.run(command, linger=True)
         record.logs = artifacts.keep_logs(done.streams)
         if not done.ok:

@@ -87,6 +87,8 @@ def test_the_variables_of_an_included_dotenv_file_follow_too(box):
     empty = f'. ./.env && test -s "$DB" && : > "$DB" && test "$OTHER" = {box.root}/other'
     box.cases(**{slug: live(empty, include=["data", ".env"]) for slug in "ab"})
     assert (box.run("-j", "1").verdicts, database.read_text()) == ({"a": "pass", "b": "pass"}, "rows")
+    box.cases(a=live("test ! -s data/dev.db", include=[], setupInclude=["data", ".env"], setup=empty))
+    assert [box.run().status, box.run().status, database.read_text()] == [0, 0, "rows"]
 
 
 def test_what_only_shares_a_name_with_the_project_is_left_alone(box, packages):
