@@ -77,15 +77,15 @@ class Division:
 
 
 def _slices(file: str, groups: dict[str, tuple[float, int]], most: float) -> Iterator[Item]:
-    in_tests = sum(seconds for group, (seconds, _) in groups.items() if group)
-    with_loading = 1 + groups.get("", (0, 0))[0] / max(in_tests, 0.001)
-    if list(groups) == [""]:
-        yield groups[""][0], f"{file}\0\0"
+    loading, tests = groups.get("", (0, 0))[0], sum(count for group, (_, count) in groups.items() if group)
+    if not tests:
+        yield loading, f"{file}\0\0"
     for group, (seconds, count) in groups.items():
         if group:
+            seconds += loading * count / tests
             # Names fall evenly into slices only where there are several to each.
             pieces = max(min(math.ceil(seconds / most), count // 4), 1)
-            yield from ((seconds * with_loading / pieces, f"{file}\0{group}\0{n}") for n in range(pieces))
+            yield from ((seconds / pieces, f"{file}\0{group}\0{n}") for n in range(pieces))
 
 
 def join_shares(shares: list[Results]) -> Results:

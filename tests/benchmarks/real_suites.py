@@ -48,9 +48,7 @@ def adopt(project, suite):
     project.time("pip", "install", "--editable", ".", *suite.needs)
     project.write(".ratchet/evals/specs/tests.yaml", {"runners": {"unit": {"type": suite.runner}}})
     project.write(".gitignore", "__pycache__/\n*.egg-info/\n.hypothesis/\n_scratch/\n")
-    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-    for arguments in (("init",), ("add", "--all"), (*identity, "commit", "--message=release")):
-        project.time("git", *arguments)
+    project.commit()
 
 
 def editor(project, names):

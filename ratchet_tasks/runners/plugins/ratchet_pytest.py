@@ -93,6 +93,7 @@ class Reporter:
     def __init__(self, config: Any) -> None:
         self._config = config
         self._failures = 0
+        self._collected_at = _channel.now()
         xdist = getattr(config, "workerinput", {})
         self._worker, self._session = xdist.get("workerid"), xdist.get("testrunuid", "")
         self._lists = self._worker in (None, "gw0")
@@ -117,12 +118,13 @@ class Reporter:
         if self._lists and is_file:
             _channel.send("opened", path)
         outcome: Any = yield
+        self._collected_at = _channel.now()
         _stop_if_told(collector.session)
         if not self._lists or outcome.excinfo:
             return
         report = outcome.get_result()
         if is_file or is_inside:
-            _channel.send("closed", path, _channel.now() - began)
+            _channel.send("closed", path, self._collected_at - began)
         if report.skipped:
             _channel.send("unloaded", path, "skipped", _why_skipped(report))
         elif report.failed and (is_file or is_inside):
@@ -134,8 +136,12 @@ class Reporter:
     def pytest_collection_finish(self, session: Any) -> None:
         items = list(session.items)
         if self._lists:
+            # Sorting and filtering take time for each test, which a split must count too.
+            seconds_each = (_channel.now() - self._collected_at) / max(len(items), 1)
             for path, numbered in groupby(enumerate(items), lambda pair: _path(pair[1])):
-                _channel.send("found", path, [_entry(key, item, path) for key, item in numbered])
+                entries = [_entry(key, item, path) for key, item in numbered]
+                _channel.send("found", path, entries)
+                _channel.send("closed", path, seconds_each * len(entries))
         order = [key for key in _channel.order(len(items), self._session, self._lists) if key < len(items)]
         session.items[:] = [items[key] for key in order]
         self._keys = {id(items[key]): key for key in order}

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import atexit
 import gc
-from types import FunctionType
+from functools import lru_cache
+from types import FunctionType, MethodType
 from typing import Any
 
 import _pytest.fixtures
+import _pytest.python
 import pytest
 from _pytest.terminal import TerminalReporter
 
@@ -26,6 +28,7 @@ class Speedups:
         if hasattr(gc, "freeze"):
             atexit.register(gc.freeze)
         _skip_empty_signatures()
+        _remember_locations()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: Any) -> None:
@@ -71,3 +74,16 @@ def _skip_empty_signatures() -> None:
 
     if inspect_names:
         _pytest.fixtures.getfuncargnames = argument_names  # type: ignore[attr-defined]
+
+
+def _remember_locations() -> None:
+    """pytest looks up a function's file and line anew for each of its parameters."""
+    locate: Any = getattr(_pytest.python, "getfslineno", None)
+    if locate:
+        remembered = lru_cache(maxsize=1)(locate)
+
+        def location(target: Any) -> Any:
+            function = target.__func__ if type(target) is MethodType else target
+            return remembered(function) if type(function) is FunctionType else locate(target)
+
+        _pytest.python.getfslineno = location  # type: ignore[attr-defined,assignment]
