@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 
 SHORTEST_SECRET = 8
+# Letters and digits together, as in `hunter2`, are no ordinary word or number even when they are shorter.
+_SHORT_SECRET = re.compile(r"(?=.*[A-Za-z])(?=.*\d)[^\s.]{6,}")
 # A registry's access token, as the password of its URL, runs to thousands of characters.
 _URL_LOGIN = re.compile(r"://([^\s:/@\"]{0,8000}+)(?::([^\s/?#\"]{0,8000}))?@")
 _URL_QUERY = re.compile(r"\?[\w.%\[\]-]{1,64}=[^\s\"'<>#\\]{1,16000}")
@@ -59,7 +61,7 @@ _AUTHORIZATION = r"""(?i)(?:authorization["']?[=:] ?["']?\w+|\bbearer|\bbasic)(?
 def secrets_of(name: str, value: str) -> set[str]:
     """The value, if the name says that it is a secret, and each part of it that is a secret by itself."""
     value = value.strip()
-    if len(value) < SHORTEST_SECRET or name.startswith(_NO_SECRETS):
+    if not _is_long_enough(value) or name.startswith(_NO_SECRETS):
         return set()
     if name.endswith("PWD") and os.path.isdir(value):
         return set()
@@ -75,7 +77,7 @@ def secrets_of(name: str, value: str) -> set[str]:
     return {
         secret
         for secret in found
-        if len(secret) >= SHORTEST_SECRET and secret.lower() not in own_words and not _is_placeholder(secret)
+        if _is_long_enough(secret) and secret.lower() not in own_words and not _is_placeholder(secret)
     }
 
 
@@ -105,6 +107,10 @@ def _is_secret_name(name: str) -> bool:
     if words[-1] in _SETTINGS or "public" in words or "publishable" in words:
         return False
     return not _SECRET_WORDS.isdisjoint(words if _FORMS.issuperset(words[1:]) else words[1:])
+
+
+def _is_long_enough(value: str) -> bool:
+    return len(value) >= SHORTEST_SECRET or bool(_SHORT_SECRET.fullmatch(value))
 
 
 def _is_placeholder(value: str) -> bool:

@@ -16,8 +16,8 @@ _BASE64_LINE = 77
 class Secrets:
     """The secrets of an environment, and of the variables that are added to it.
 
-    `variables` gives, for each spelling of a secret, a variable that holds it. No masked text is longer
-    than `longest`.
+    `variables` gives a variable that holds it for each spelling of a secret that is too long to be in a tree
+    of files by chance. No masked text is longer than `longest`.
     """
 
     def __init__(self, environment: Mapping[str, str]) -> None:
@@ -31,7 +31,11 @@ class Secrets:
         # Other threads may be masking, so the tables are replaced and never changed.
         with self._lock:
             self._spellings = spellings | self._spellings
-            self.variables = {os.fsencode(spelling): name for spelling, name in self._spellings.items()}
+            self.variables = {
+                os.fsencode(spelling): name
+                for spelling, name in self._spellings.items()
+                if len(spelling) >= SHORTEST_SECRET
+            }
             self.longest = max([LONGEST_URL_MATCH, *(2 * len(spelling) for spelling in self.variables)])
 
     def mask(self, text: str, start: int = 0) -> str:
@@ -73,7 +77,7 @@ class Secrets:
 def _spellings(secret: str) -> set[str]:
     """Programs quote a value for JSON, Python, a shell, HTML or a URL, and join or indent a key's lines."""
     data = os.fsencode(secret)
-    found = {secret, *_in_base64(data)}
+    found = set(_in_base64(data))
     if not re.fullmatch(r"[\w.-]+", secret, re.ASCII):
         import html
         import json
@@ -88,7 +92,7 @@ def _spellings(secret: str) -> set[str]:
         # Libraries hold the same first line as every PEM key, and the same fields as a JSON key file.
         if not secret.startswith("{"):
             found |= {line for line in lines if not line.startswith("-----")}
-    return {spelling for spelling in found if len(spelling) >= SHORTEST_SECRET}
+    return {secret} | {spelling for spelling in found if len(spelling) >= SHORTEST_SECRET}
 
 
 def _in_base64(data: bytes) -> Iterator[str]:
