@@ -1,13 +1,14 @@
 """What an invariant may use, and what it answers."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ratchet_tasks.judges.job import DIFF_VARIABLE, names_diff
 from ratchet_tasks.store.artifacts import Artifacts
+from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.project import Project
@@ -25,6 +26,7 @@ class Context:
 
     project: Project
     config: Config
+    bindings: Sequence[BaseBinding]
     run: Run
     reference: Reference
     host: Callable[[], Host]

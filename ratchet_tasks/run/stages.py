@@ -67,6 +67,7 @@ def _evaluate(session: Session, invariant: Invariant, kind: str) -> None:
     context = Context(
         plan.project,
         plan.config,
+        plan.own.suite.specs.bindings(),
         run,
         reference,
         lambda: session.local.host,

@@ -35,12 +35,16 @@ class NamedChecks:
 
     def globs_for(self, binding: BaseBinding) -> list[str]:
         """The globs for `check_files`. The binding's own come last, and so decide."""
-        named = set(self._in_settings)
+        command, folder = "", ""
         if isinstance(binding, Runner):
-            named.update(self._in_command(binding.run or "", binding.dir or "", set()))
+            command, folder = binding.run or "", binding.dir or ""
         elif isinstance(binding, Deterministic):
-            named.update(self._in_command(binding.check.run, "", set()))
-        return [*sorted(n for n in named if "*" in n or n in self._paths), *binding.check_globs()]
+            command = binding.check.run
+        return [*self.globs_for_command(command, folder), *binding.check_globs()]
+
+    def globs_for_command(self, command: str, folder: str = "") -> list[str]:
+        named = self._in_settings.union(self._in_command(command, folder, set()))
+        return sorted(name for name in named if "*" in name or name in self._paths)
 
     @cached_property
     def _in_settings(self) -> set[str]:

@@ -37,8 +37,46 @@ def test_a_slow_rebuild_is_no_endless_loop(box, mutate):
     assert outcome["measure"] == "mutation: 0 of 1 killed (threshold 1)"
 
 
+def test_a_moment_of_load_kills_nothing(mutate):
+    test = "if ! grep right app.txt && mkdir $OUT/once; then sleep 600; fi"
+    assert mutate(test=test, budget=1, threshold=1)["measure"] == "mutation: 0 of 1 killed (threshold 1)"
+
+
+def test_a_time_limit_that_sound_code_barely_meets_kills_nothing(mutate):
+    test = "grep right app.txt && sleep 1.55 || sleep 600"
+    outcome = mutate(test=test, budget=1, threshold=1, timeoutMs=3000)
+    assert outcome["status"] == "unevaluable" and "Raise the invariant's `timeoutMs`" in outcome["evidence"]
+
+
+def test_a_test_that_fails_on_any_edit_kills_nothing(box, two_lanes):
+    box.commit()
+    outcome = two_lanes("git diff --exit-code a.py")
+    assert outcome["status"] == "unevaluable"
+    assert outcome["evidence"].startswith("`test` fails when only a comment is added")
+
+
+def test_lanes_that_install_into_one_place_do_not_kill_each_others_mutants(box, two_lanes):
+    # Each lane's file stays installed for a second, and the one with A's fault wins.
+    outcome = two_lanes("""own=$OUT/installed-$$; cp a.py $own; sleep 1
+      if grep 'A = 2' $OUT/installed-*; then status=1; fi; sleep 0.5; rm $own; exit $status""")
+    assert [mutant["outcome"] for mutant in outcome["artifacts"]] == ["killed", "survived"]
+    assert "took turns" in outcome["evidence"]
+
+
+def test_no_survivor_stays_installed(box, two_lanes):
+    assert two_lanes("cat a.py > $OUT/installed")["status"] == "fail"
+    assert box.lines("installed")[:2] == ["A = 1", "B = 1"]
+
+
+def test_a_test_that_installs_with_pip_gets_an_environment_in_its_copy(box, two_lanes):
+    two_lanes(
+        """true pip install -e .; python -c 'import os, sys; print(os.path.relpath(sys.prefix))' >> $OUT/in"""
+    )
+    assert set(box.lines("in")) == {".ratchet-venv"}
+
+
 def test_mutants_are_tested_side_by_side(box, two_lanes):
-    meet = "echo >> $OUT/met; until [ $(wc -l < $OUT/met) = 2 ]; do sleep 0.01; done; echo caught; exit 1"
+    meet = "echo >> $OUT/met; until [ $(wc -l < $OUT/met) -ge 2 ]; do sleep 0.01; done; echo caught; exit 1"
     mutants = two_lanes(f"if grep 2 a.py; then {meet}; fi")["artifacts"]
     assert [(box.root / mutant["testOutputPath"]).read_text().split()[-1] for mutant in mutants] == [
         "caught"
@@ -62,6 +100,15 @@ def test_each_mutant_of_the_same_size_really_runs(box, evaluate, outside):
     invariant = {"kind": "mutation", "seeder": "syntax", "test": test, "budget": 3, "threshold": 3}
     assert evaluate("--jobs", "1", m=invariant)["m"]["status"] == "pass"
     assert box.lines("seen") == ["[1, 1, 1]", "[2, 1, 1]", "[1, 2, 1]", "[1, 1, 2]", "[1, 1, 1]"]
+
+
+def test_a_build_cache_outside_the_copy_does_not_keep_the_last_mutant(box, evaluate):
+    box.write("a.py", "A = 1\n")
+    box.write("b.py", "B = 1\n")
+    build = "for f in a.py b.py; do if [ $f -nt $OUT/$f ]; then cp -p $f $OUT; fi; done"
+    keys = {"kind": "mutation", "seeder": "syntax", "test": "grep 1 $OUT/a.py", "budget": 2, "threshold": 2}
+    outcome = evaluate("--jobs", "1", m=keys | {"build": build})["m"]
+    assert [mutant["outcome"] for mutant in outcome["artifacts"]] == ["killed", "survived"]
 
 
 def test_compilers_caches_outlast_the_first_run_and_nothing_else_does(box, mutate):

@@ -14,7 +14,7 @@ def changes(path, code):
         span = node.range()
         mutant = code[: span.start.index] + text + code[span.end.index :]
         assert not breaks_syntax(Edit(path, code.encode(), mutant.encode())), mutant
-        if source.spared_lines().isdisjoint(lines_of(node)):
+        if (source.marked_lines() | source.test_lines()).isdisjoint(lines_of(node)):
             found.append(f"{node.text()} → {text}")
     return sorted(found)
 
@@ -76,7 +76,7 @@ if __name__ == "__main__":
     g(1)
 ''',
     "a.ts": "type A = 1 | true; declare const b = 2; console.log(a + 1); const c = `${a}` + b;",
-    "a.js": "function f() { const a = b ?? c ?? d; return /* nothing */; }",
+    "a.js": "function f() { const a = b ?? c ?? d; assert(a > 1); return /* nothing */; }",
     "a.go": 'package a\nfunc f() { log.Printf("%d", a+1); b := make([]int, 0, 8); panic(b) }\n',
     "a.rs": "fn f(a: [u8; 2]) { debug!(1); }\n#[cfg(test)]\n#[allow(x)]\nmod tests { fn g() { h(1); } }\n",
     "A.java": "class A { long serialVersionUID = 1L; @B(1) void f() { LOG.info(a + 1); assert a > 1; } }",

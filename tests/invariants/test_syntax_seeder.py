@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from support import command
 
 
 @pytest.fixture
@@ -49,6 +50,31 @@ def test_only_the_product_is_mutated_unless_paths_say_otherwise(box, mutate):
     assert typo["status"] == "unevaluable" and "'scr' matches no source file" in typo["evidence"]
 
 
+def test_what_bindings_and_the_command_call_a_check_is_not_mutated(box, mutate):
+    for path in ("a.py", "probes/a.py", "testutils/a.py", "verify.py"):
+        box.write(path, "A = 1\n")
+    box.write(".ratchet/evals/fixtures/f/b.py", "")
+    box.cases(
+        a=command("true", include=["."], checks=["probes", "!testutils"]),
+        b=command("true", fixture="f", checks=["*.py"]),
+    )
+    assert places(mutate(test="true || python verify.py")) == ["a.py:1", "testutils/a.py:1"]
+
+
+def test_new_line_endings_change_no_line(box, mutate):
+    box.write("a.py", "A = 1\nB = 1")
+    box.commit()
+    box.write("a.py", b"A = 1\r\nB = 1\r\nC = 1\r\n")
+    assert places(mutate(changed=True)) == ["a.py:3"]
+
+
+def test_the_report_counts_what_comments_spared(box, mutate):
+    box.commit()
+    box.write("a.py", "A = 1 + 1  # ratchet: no-mutate\n")
+    outcome = mutate(changed=True)
+    assert (outcome["status"], outcome["evidence"]) == ("pass", "Comments spared 3 candidates.")
+
+
 def test_changed_mutates_the_lines_that_differ_from_the_ref_or_from_head(box, mutate):
     box.write("a.py", "A = 1\nB = 1\nC = 1\n")
     box.write("old.py", "".join(f"{name} = 1\n" for name in "DEFGH"))
@@ -90,7 +116,7 @@ def test_an_unviable_mutant_is_replaced_and_untried_ones_are_never_taken_for_non
 )
 def test_a_mutant_keeps_every_other_byte(box, mutate, saved):
     box.write("a.py", saved)
-    assert places(mutate(test="cp a.py $OUT/last")) == ["a.py:2"]
+    assert places(mutate(test="if grep -a 'A = 2' a.py; then cp a.py $OUT/last; fi")) == ["a.py:2"]
     assert (box.out / "last").read_bytes() == saved.replace(b"A = 1", b"A = 2")
 
 

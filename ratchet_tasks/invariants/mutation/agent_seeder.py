@@ -169,7 +169,8 @@ def _read_fault(copy: WorkingCopy, scope: Scope) -> Fault | _Waste:
 
 
 def _keeps_to_open_lines(edit: Edit, scope: Scope) -> bool:
-    allowed = scope.open_lines(edit.path, Source(edit.path, edit.before or b""))
+    source = Source(edit.path, edit.before or b"")
+    allowed = scope.open_lines(edit.path, source) - source.marked_lines()
     return all(
         allowed.issuperset(range(hunk.line, hunk.line + len(hunk.removed)))
         if hunk.removed

@@ -14,7 +14,8 @@ _HUNK = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 def changed_lines(root: Path, commit: str | None) -> dict[str, set[int]]:
     """For each file, the numbers of its lines that the commit lacks. Moving a file changes none."""
-    patch = Changes(root, commit).patch(options=("--unified=0", "--inter-hunk-context=0", "--find-renames"))
+    options = ("--unified=0", "--inter-hunk-context=0", "--find-renames", "--ignore-space-at-eol")
+    patch = Changes(root, commit).patch(options=options)
     return {
         os.fsdecode(_unquoted(name[1])).removeprefix("b/"): {
             int(start) + offset for start, length in _HUNK.findall(part) for offset in range(int(length or 1))

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
+from ratchet_tasks.invariants.mutation.languages import language_of
 from ratchet_tasks.system.diffs import unified
 from ratchet_tasks.system.text import plain
 
@@ -60,6 +61,16 @@ class Edit:
         lines = (self.before or b"").split(b"\n")
         lines.insert(max(self.hunks[0].line - 1, 1), b"")
         return Edit(self.path, self.before, None if self.before is None else b"\n".join(lines))
+
+    def as_comment(self) -> "Edit":
+        """An edit that adds only a comment that formatters accept, or nothing in an unknown language."""
+        language = language_of(self.path)
+        if self.before is None or language is None:
+            return Edit(self.path, self.before, self.before)
+        newline = "\r\n" if b"\r\n" in self.before else "\n"
+        return Edit(
+            self.path, self.before, self.before + language.last_comment.replace("\n", newline).encode()
+        )
 
     def as_diff(self) -> str:
         def side(content: bytes | None, name: str) -> tuple[str, str]:

@@ -25,7 +25,7 @@ from ratchet_tasks.workspace.workspace import Workspace, pristine_copy
 def evaluate(invariant: Mutation, context: Context) -> Evaluation:
     root, policy = context.project.root, context.run.policy
     base = policy.baseline_commit if policy else None
-    scope = Scope(root, invariant, changed_lines(root, base) if invariant.changed else None)
+    scope = Scope(root, invariant, context.bindings, changed_lines(root, base) if invariant.changed else None)
     if not scope.files:
         return _conclude(invariant, [], "There is no source file to mutate.", is_exhaustive=True)
     with ExitStack() as cleanup:
@@ -62,7 +62,9 @@ class _Experiment:
             trials += tester.test(faults)
         mutants = [self._store(index, trial) for index, trial in enumerate(tester.confirm(trials))]
         in_turn = (
-            "`test` fails beside itself, so the mutants took turns. " if tester.had_to_take_turns else ""
+            "Runs of `test` disturb each other, so the mutants took turns. "
+            if tester.had_to_take_turns
+            else ""
         )
         return _conclude(invariant, mutants, in_turn + seeder.tally(), is_exhaustive=seeder.is_exhaustive)
 

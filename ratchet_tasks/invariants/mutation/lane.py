@@ -1,6 +1,7 @@
 """One working copy, in which mutants are built and tested one after another."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,15 @@ from typing import Literal, NamedTuple
 from ratchet_tasks.invariants import project_copy
 from ratchet_tasks.invariants.mutation.edits import Edit, Fault
 from ratchet_tasks.invariants.mutation.focus import WHOLE, Focus, variables
+from ratchet_tasks.setups.python_layer import LAYER, PythonLayer
 from ratchet_tasks.suite.manifest import Mutation
 from ratchet_tasks.system.files import remove
 from ratchet_tasks.system.process import Finished
 from ratchet_tasks.trees.pack import freeze
 from ratchet_tasks.trees.scan import scan
 from ratchet_tasks.workspace.workspace import CopyWorkspace
+
+_INSTALLS_PYTHON = re.compile(r"\b(pip3?|setup\.py|poetry|pdm|flit|maturin)\b.* (install|develop)\b")
 
 
 class Attempt(NamedTuple):
@@ -32,6 +36,7 @@ class Lane:
         self._workspace, self._invariant, self._env = workspace, invariant, env
         self._tree = workspace.copy.tree
         self._last_written: dict[str, int] = {}
+        self._last_fault: Fault = ()
 
     def run(self, fault: Fault, test_limit_ms: int | None = None, focus: Focus = WHOLE) -> Attempt:
         workspace = self._workspace
@@ -39,8 +44,12 @@ class Lane:
         workspace.env = project_copy.environment(
             self._env, workspace.host, workspace.copy, self._invariant.test
         )
-        for edit in fault:
+        self._contain_installs()
+        # Restored files have their old times, so a build cache outside the copy would keep the last fault.
+        undone = (Edit(edit.path, edit.before, edit.before) for edit in self._last_fault)
+        for edit in {edit.path: edit for edit in (*undone, *fault)}.values():
             self._apply(edit)
+        self._last_fault = fault
         if self._invariant.build and not (built := self._step("build", self._invariant.build)).done.ok:
             return built
         workspace.env |= variables(focus, workspace.env)
@@ -51,6 +60,13 @@ class Lane:
         if caches := list(self._caches()):
             listed = scan(os.fsencode(self._workspace.folder), only=caches)
             self._tree = self._tree.overlaid(freeze(listed, pack, busy=True)[0])
+
+    def _contain_installs(self) -> None:
+        """An install of the copy would otherwise replace the project's in the user's Python environment."""
+        commands = f"{self._invariant.build or ''}\n{self._invariant.test}"
+        if _INSTALLS_PYTHON.search(commands) and PythonLayer(self._workspace, commands).outside:
+            # The import hook stays out of an environment that is newer than itself.
+            os.utime(Path(self._workspace.folder, LAYER, "pyvenv.cfg"), (0, 0))
 
     def _caches(self) -> Iterator[bytes]:
         copy, tree = self._workspace.copy, self._tree

@@ -48,6 +48,7 @@ class Language:
     negated: str = "!({})"
     removed_call: str = "{{}}"
     result_field: str = "return_type"
+    last_comment: str = "\n// This comment changes nothing.\n"
     inline_tests: Rule | None = None
     # What test commands print when they could not compile the code.
     compiler_refusal: str | None = None
@@ -85,6 +86,7 @@ _PYTHON = Language(
     ),
     negated="not ({})",
     removed_call="pass",
+    last_comment="\n\n# This comment changes nothing.\n",
 )
 
 _NULLISH = {"kind": "binary_expression", **_field("operator", r"^\?\?$")}
@@ -105,7 +107,10 @@ _JAVASCRIPT = Language(
     calls=_statement(kinds("call_expression await_expression")),
     returned=_returned("return_statement"),
     wrong_values={"": "undefined"},
-    irrelevant=({"kind": "call_expression", **_LOGGING},),
+    irrelevant=(
+        {"kind": "call_expression", **_LOGGING},
+        {"kind": "call_expression", **_field("function", r"^(console\.)?assert(\.\w+)?$")},
+    ),
 )
 
 _TYPESCRIPT = replace(

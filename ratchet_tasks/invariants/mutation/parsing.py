@@ -31,12 +31,14 @@ class Source:
     def find(self, rule: Rule) -> list[SgNode]:
         return self._root.find_all(cast(Config, {"rule": rule})) if self._root else []
 
-    def spared_lines(self) -> set[int]:
-        """Those marked by a comment, and those of tests that the language keeps in its source files."""
-        lines = {at for at, line in enumerate(self.text.split("\n"), 1) if _SPARING_COMMENT in line}
-        if self.language and self.language.inline_tests:
-            lines.update(*map(lines_of, self.find(self.language.inline_tests)))
-        return lines
+    def marked_lines(self) -> set[int]:
+        """Those that a comment spares."""
+        return {at for at, line in enumerate(self.text.split("\n"), 1) if _SPARING_COMMENT in line}
+
+    def test_lines(self) -> set[int]:
+        """Those of tests that the language keeps in its source files."""
+        tests = self.language and self.language.inline_tests
+        return {line for test in self.find(tests) for line in lines_of(test)} if tests else set()
 
     def syntax_errors(self) -> int:
         """A grammar may be older than the code, so a sound file can have some too."""

@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from ratchet_tasks.invariants.mutation.parsing import Source
+from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.manifest import Mutation
 from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.trees.check_files import check_files
 from ratchet_tasks.trees.includes import select
+from ratchet_tasks.trees.named_checks import NamedChecks
 from ratchet_tasks.trees.tree import Tree
 
 SOURCE_LIMIT = 4 * MIB
@@ -28,9 +31,15 @@ _BESIDE_THE_PRODUCT = re.compile(
 class Scope:
     """The source that one invariant mutates. `changed` has each file's changed lines, if only those count."""
 
-    def __init__(self, root: Path, invariant: Mutation, changed: dict[str, set[int]] | None) -> None:
-        self._listed = [path for path in _list_files(root) if not _NEVER_SOURCE.search(path)]
-        self.checks = check_files(self._listed)
+    def __init__(
+        self,
+        root: Path,
+        invariant: Mutation,
+        bindings: Sequence[BaseBinding],
+        changed: dict[str, set[int]] | None,
+    ) -> None:
+        self._listed = sorted(path for path in _list_files(root) if not _NEVER_SOURCE.search(path))
+        self.checks = _find_checks(root, self._listed, invariant, bindings)
         source = [path for path in self._listed if path not in self.checks]
         self.changed = changed
         chosen = _choose(source, invariant.paths)
@@ -46,7 +55,7 @@ class Scope:
 
     def open_lines(self, path: str, source: Source) -> set[int]:
         lines = set(range(1, source.text.count("\n") + 3)) if self.changed is None else self.changed[path]
-        return lines - source.spared_lines()
+        return lines - source.test_lines()
 
     def may_add(self, paths: list[str]) -> set[str]:
         """Those of some new files that a fault may bring along."""
@@ -58,7 +67,29 @@ def _list_files(root: Path) -> list[str]:
     try:
         return git.unignored_files(root)
     except Unavailable:
-        return sorted(str(file.relative_to(root)) for file in root.rglob("*") if os.path.isfile(file))
+        return [str(file.relative_to(root)) for file in root.rglob("*") if os.path.isfile(file)]
+
+
+def _find_checks(
+    root: Path, paths: list[str], invariant: Mutation, bindings: Sequence[BaseBinding]
+) -> set[str]:
+    """A binding speaks only for the files that it includes. What one calls a check is a check."""
+    named = NamedChecks(set(paths), lambda path: _read_if_possible(root / path))
+    usual = check_files(paths, named.globs_for_command(invariant.test))
+    added: set[str] = set()
+    taken: set[str] = set()
+    for entries, globs in {((*b.include, *b.setup_include), tuple(named.globs_for(b))) for b in bindings}:
+        included, checks = (
+            {path for entry in entries for path in select(paths, entry)},
+            check_files(paths, globs),
+        )
+        added |= included & checks
+        taken |= included & (check_files(paths) - checks)
+    return (usual - taken) | added
+
+
+def _read_if_possible(file: Path) -> bytes:
+    return file.read_bytes() if os.path.isfile(file) and os.access(file, os.R_OK) else b""
 
 
 def _choose(source: list[str], globs: list[str]) -> list[str]:

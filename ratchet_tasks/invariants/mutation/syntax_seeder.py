@@ -37,6 +37,7 @@ class SyntaxSeeder:
 
     def __init__(self, scope: Scope, tree: Tree, budget: int) -> None:
         self._contents = {path: scope.read(tree, path) for path in scope.files if language_of(path)}
+        self._spared = 0
         self._candidates = _spread([found for path in self._contents for found in self._find(scope, path)])
         self._given, self._most = 0, budget * _MOST_BUDGETS
 
@@ -55,20 +56,25 @@ class SyntaxSeeder:
 
     def tally(self) -> str:
         total, left = len(self._candidates), len(self._candidates) - self._given
+        spared = f" Comments spared {count(self._spared, 'candidate')}." if self._spared else ""
         if not total:
-            return f"The operators found nothing to change in {NAMES}."
+            return spared.strip() or f"The operators found nothing to change in {NAMES}."
         found = f"{count(total, 'candidate')} in {count(len({c.path for c in self._candidates}), 'file')}"
-        return (
-            f"{found}, {left} left untried. Raise `budget` to try more." if left else f"{found}, all tried."
-        )
+        tried = f"{left} left untried. Raise `budget` to try more" if left else "all tried"
+        return f"{found}, {tried}.{spared}"
 
     def _find(self, scope: Scope, path: str) -> Iterator[_Candidate]:
         source = Source(path, self._contents[path] or b"")
         if source.language is None or _GENERATED.search(source.text, 0, _HEADER):
             return
-        allowed, lines = scope.open_lines(path, source), source.text.split("\n")
+        allowed, marked = scope.open_lines(path, source), source.marked_lines()
+        lines = source.text.split("\n")
         for node, text in operators.changes(source, source.language):
-            if text != node.text() and allowed.issuperset(place := lines_of(node)):
+            if text == node.text() or not allowed.issuperset(place := lines_of(node)):
+                continue
+            if not marked.isdisjoint(place):
+                self._spared += 1
+            else:
                 function = operators.enclosing_function(node, source.language)
                 heading = lines[lines_of(function)[0] - 1] if function else ""
                 span, names = node.range(), (path, heading, lines[place[0] - 1], text)

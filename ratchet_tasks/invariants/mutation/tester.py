@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Literal, NamedTuple, TypeVar
 
-from ratchet_tasks.invariants.mutation.edits import Edit, Fault
+from ratchet_tasks.invariants.mutation.edits import Fault
 from ratchet_tasks.invariants.mutation.focus import WHOLE, Focus, failed_files
 from ratchet_tasks.invariants.mutation.lane import Attempt, Lane
 from ratchet_tasks.invariants.mutation.languages import language_of
 from ratchet_tasks.invariants.mutation.parsing import breaks_syntax
 from ratchet_tasks.store.artifacts import LOG_LIMIT
+from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.process import Finished
 
 Item = TypeVar("Item")
@@ -20,6 +21,9 @@ Result = TypeVar("Result")
 _SLOWDOWN, _SLACK_MS = 3, 2000
 # Below this, a run is mostly start-up, and a second one for each survivor would cost more than it saves.
 _WORTH_FOCUSING_MS = 1500
+_ON_A_COMMENT = (
+    "when only a comment is added, so it would kill any mutant. Leave out what checks the source's text"
+)
 
 
 class Trial(NamedTuple):
@@ -29,6 +33,7 @@ class Trial(NamedTuple):
     outcome: Literal["killed", "survived", "unviable"]
     log: bytes
     focus: Focus = WHOLE
+    milliseconds: int = 0
 
 
 class SoundCodeFails(Exception):
@@ -51,7 +56,7 @@ class Tester:
 
     def begin(self) -> None:
         """Unchanged code must pass, and its time sets the mutants' limit."""
-        attempts = self._pass_unchanged((), "before any fault is seeded")
+        attempts = self._pass_sound((), "before any fault is seeded")
         slowest = max(attempt.milliseconds for attempt in attempts)
         self._limit_ms, self._may_focus = self._limit_after(slowest), slowest >= _WORTH_FOCUSING_MS
 
@@ -59,28 +64,39 @@ class Tester:
         return self._spread(self._test, faults)
 
     def confirm(self, trials: list[Trial]) -> list[Trial]:
-        """A failure stands if unchanged code still passes when run the same way. Others are tested again."""
-        if all(trial.outcome == "survived" for trial in trials):
-            return trials
-        # The files are written again, or a build cache outside the copy would still hold the last mutant.
-        unchanged = tuple(
-            {e.path: Edit(e.path, e.before, e.before) for t in trials for e in t.fault}.values()
-        )
+        """A failure stands if sound code still passes when run the same way. Others are tested again."""
         width = len(self.lanes)
-        self._pass_unchanged(unchanged, "on unchanged code after the mutants, so no kill counts")
+        if not self._lanes_are_apart(trials):
+            self._take_turns()
+        # Writing the files again also clears the last mutant from a cache or an install outside the copy.
+        commented = tuple({e.path: e.as_comment() for trial in trials for e in trial.fault}.values())
+        try:
+            self._pass_sound(commented, _ON_A_COMMENT)
+        except SoundCodeFails:
+            self._pass_sound((), "on unchanged code after the mutants, so no kill counts")
+            raise
         focuses = list({trial.focus for trial in trials} - {WHOLE})
-        passes = self._spread(lambda focus, lane: lane.run(unchanged, focus=focus).done.ok, focuses)
+        passes = self._spread(lambda focus, lane: lane.run((), focus=focus).done.ok, focuses)
         unsound = {focus for focus, passed in zip(focuses, passes, strict=True) if not passed}
-        doubtful = [
-            trial.fault
-            for trial in trials
-            if trial.focus in unsound or (trial.outcome != "survived" and len(self.lanes) < width)
-        ]
+        doubtful = [trial.fault for trial in trials if trial.focus in unsound or len(self.lanes) < width]
         if not doubtful:
             return trials
         self._may_focus = False
         again = {trial.fault: trial for trial in self.test(doubtful)}
         return self.confirm([again.get(trial.fault, trial) for trial in trials])
+
+    def _lanes_are_apart(self, trials: list[Trial]) -> bool:
+        """Lanes that install into one place run each other's code, which only different code can show."""
+        kills = [trial for trial in trials if trial.outcome == "killed"]
+        if len(self.lanes) == 1 or not kills:
+            return True
+        quickest = min(kills, key=lambda trial: trial.milliseconds)
+        faults = [quickest.fault, *[()] * (len(self.lanes) - 1)]
+        mutant, *unchanged = self._spread(lambda fault, lane: lane.run(fault, self._limit_ms).done.ok, faults)
+        return not mutant and all(unchanged)
+
+    def _take_turns(self) -> None:
+        self.lanes, self.had_to_take_turns = self.lanes[:1], True
 
     def _spread(self, work: Callable[[Item, Lane], Result], items: Sequence[Item]) -> list[Result]:
         idle: SimpleQueue[Lane] = SimpleQueue()
@@ -97,17 +113,17 @@ class Tester:
         with ThreadPoolExecutor(len(self.lanes)) as pool:
             return list(pool.map(in_idle_lane, items))
 
-    def _pass_unchanged(self, rewritten: Fault, when: str) -> list[Attempt]:
+    def _pass_sound(self, harmless: Fault, when: str) -> list[Attempt]:
         with ThreadPoolExecutor(len(self.lanes)) as pool:
-            attempts = list(pool.map(lambda lane: lane.run(rewritten), self.lanes))
+            attempts = list(pool.map(lambda lane: lane.run(harmless), self.lanes))
         failed = next((attempt for attempt in attempts if not attempt.done.ok), None)
         if failed is None:
             return attempts
         if len(self.lanes) == 1:
             raise SoundCodeFails(failed, when)
         # Tests that clash on a port or a database fail, and that would count as catching the fault.
-        self.lanes, self.had_to_take_turns = self.lanes[:1], True
-        return self._pass_unchanged(rewritten, when)
+        self._take_turns()
+        return self._pass_sound(harmless, when)
 
     def _test(self, fault: Fault, lane: Lane) -> Trial:
         if broken := next(filter(breaks_syntax, fault), None):
@@ -121,25 +137,25 @@ class Tester:
         return trial
 
     def _try(self, fault: Fault, lane: Lane, focus: Focus) -> Trial:
-        limit_ms = self._limit_ms
-        attempt = lane.run(fault, limit_ms, focus)
-        if attempt.step == "test" and attempt.done.overrun and self._was_too_short(limit_ms, fault, lane):
+        attempt = lane.run(fault, self._limit_ms, focus)
+        if attempt.step == "test" and attempt.done.overrun:
+            # Once, the cause may be a busy machine, or a cache that made only unchanged code fast.
+            self._measure_again(fault, lane)
             attempt = lane.run(fault, self._limit_ms, focus)
         log = _log(attempt.done)
         if attempt.done.ok:
             return Trial(fault, "survived", log, focus)
         is_unviable = attempt.step == "build" or _was_not_compiled(fault, log)
-        return Trial(fault, "unviable" if is_unviable else "killed", log, focus)
+        return Trial(fault, "unviable" if is_unviable else "killed", log, focus, attempt.milliseconds)
 
-    def _was_too_short(self, limit_ms: int, fault: Fault, lane: Lane) -> bool:
-        """Unchanged code may have been fast only thanks to a build cache, or to a machine that was idle."""
+    def _measure_again(self, fault: Fault, lane: Lane) -> None:
         harmless = lane.run(tuple(edit.as_blank_line() for edit in fault))
-        if harmless.done.overrun:
-            raise SoundCodeFails(harmless, "when only a blank line is added")
-        if harmless.milliseconds * 2 <= limit_ms or limit_ms == self._timeout_ms:
-            return False
+        if harmless.milliseconds * 2 > self._timeout_ms:
+            raise Unavailable(
+                "A mutant ran out of time, but `test` needs over half of that time without a fault. "
+                "Raise the invariant's `timeoutMs`."
+            )
         self._limit_ms = max(self._limit_ms, self._limit_after(harmless.milliseconds))
-        return True
 
     def _limit_after(self, milliseconds: int) -> int:
         return min(milliseconds * _SLOWDOWN + _SLACK_MS, self._timeout_ms)
