@@ -68,10 +68,11 @@ def test_no_survivor_stays_installed(box, two_lanes):
     assert box.lines("installed")[:2] == ["A = 1", "B = 1"]
 
 
-def test_a_test_that_installs_with_pip_gets_an_environment_in_its_copy(box, two_lanes):
-    two_lanes(
-        """true pip install -e .; python -c 'import os, sys; print(os.path.relpath(sys.prefix))' >> $OUT/in"""
-    )
+@pytest.mark.parametrize("test", ["true pip install -e .; {}", "sh ./ci.sh"], ids=["command", "script"])
+def test_a_test_that_installs_with_pip_gets_an_environment_in_its_copy(box, two_lanes, test):
+    where = "python -c 'import os, sys; print(os.path.relpath(sys.prefix))' >> $OUT/in"
+    box.write("ci.sh", f"true pip install -e .; {where}")
+    two_lanes(test.format(where))
     assert set(box.lines("in")) == {".ratchet-venv"}
 
 

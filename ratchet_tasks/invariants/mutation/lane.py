@@ -12,7 +12,7 @@ from ratchet_tasks.invariants.mutation.edits import Edit, Fault
 from ratchet_tasks.invariants.mutation.focus import WHOLE, Focus, variables
 from ratchet_tasks.setups.python_layer import LAYER, PythonLayer
 from ratchet_tasks.suite.manifest import Mutation
-from ratchet_tasks.system.files import remove
+from ratchet_tasks.system.files import MIB, remove
 from ratchet_tasks.system.process import Finished
 from ratchet_tasks.trees.pack import freeze
 from ratchet_tasks.trees.scan import scan
@@ -63,10 +63,19 @@ class Lane:
 
     def _contain_installs(self) -> None:
         """An install of the copy would otherwise replace the project's in the user's Python environment."""
-        commands = f"{self._invariant.build or ''}\n{self._invariant.test}"
-        if _INSTALLS_PYTHON.search(commands) and PythonLayer(self._workspace, commands).outside:
+        workspace, commands = self._workspace, f"{self._invariant.build or ''}\n{self._invariant.test}"
+        words = {"Makefile" if word == "make" else word for word in re.findall(r"[\w./-]+", commands)}
+        scripts = (self._tree.get(os.fsencode(os.path.normpath(word))) for word in words)
+        texts = [
+            commands,
+            *(os.fsdecode(self._tree.read(it)) for it in scripts if it and it.is_file and it.size < MIB),
+        ]
+        was_active = "VIRTUAL_ENV" in workspace.env
+        if any(map(_INSTALLS_PYTHON.search, texts)) and PythonLayer(workspace, commands).outside:
+            if was_active:
+                workspace.env["VIRTUAL_ENV"] = f"{workspace.folder}/{LAYER}"
             # The import hook stays out of an environment that is newer than itself.
-            os.utime(Path(self._workspace.folder, LAYER, "pyvenv.cfg"), (0, 0))
+            os.utime(Path(workspace.folder, LAYER, "pyvenv.cfg"), (0, 0))
 
     def _caches(self) -> Iterator[bytes]:
         copy, tree = self._workspace.copy, self._tree
