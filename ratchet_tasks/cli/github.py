@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ratchet_tasks.cli.init.files import Files
+from ratchet_tasks.cli.init.proposal import HOW_TO_INSTALL
 from ratchet_tasks.cli.init.python_project import PythonProject
 from ratchet_tasks.cli.init.survey import propose
 from ratchet_tasks.system import git
@@ -18,13 +19,6 @@ _DEPTH = "fetch-depth: ${{ github.event_name == 'merge_group' && '0' || '2' }}"
 # A shallow submodule would lack the commit that it had on the base.
 _WITH_SUBMODULES = "fetch-depth: 0\n          submodules: recursive"
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
-_INSTALLERS = {
-    "uv": "pip install uv",
-    "poetry": "pipx install poetry",
-    "pnpm": "npm install --global corepack && corepack enable",
-    "yarn": "npm install --global corepack && corepack enable",
-    "cargo-nextest": "cargo install --locked cargo-nextest",
-}
 
 
 class _Template(string.Template):
@@ -75,7 +69,7 @@ def _tool_steps(root: Path, folder: Path) -> Iterator[str]:
     runners = propose(files)
     programs = [program for lock, program in _LOCKS.items() if lock in files]
     programs += [program for runner in runners for program in runner.install.programs]
-    commands = [_INSTALLERS[program] for program in programs if program in _INSTALLERS]
+    commands = [HOW_TO_INSTALL[program] for program in programs if program in HOW_TO_INSTALL]
     # A Python project without a lock file is judged in the active environment, which the job must fill.
     wanted = [runner.install.active_packages for runner in runners]
     if not any(wanted) and {"uv", "poetry"}.isdisjoint(programs):

@@ -59,7 +59,7 @@ def _standing(contributor: Contribution, verdicts: Counter[str], report: Report)
         return Standing(name, "idle", "not judged" if report.interrupted else "none active")
     if name == "regression":
         if report.diff.baseline_run_id is None:
-            return Standing(name, "idle", "no baseline")
+            return Standing(name, "idle", "no baseline (--baseline-ref HEAD compares with the last commit)")
         return (
             Standing(name, "pass", "pass")
             if score.passed + score.fail
@@ -106,7 +106,11 @@ def spending(spent: Usage | None) -> str:
 def totals(report: Report) -> list[str]:
     """The sentences that go with the scorecard. They hold nothing that a user wrote."""
     reused = sum(bool(case.reused_from) for case in report.cases)
+    changed = 0 if report.policy.accept_changed_checks else len(report.changed_expectations)
     lines = [
+        changed
+        and f"Changed expectations: {changed:,}. Mend the code, or have a person approve the new checks "
+        "with --accept-changed-checks",
         invariant_tally(report),
         reused and f"Reused: {count(reused, 'verdict')} from earlier runs",
         report.usage and f"Models: {spending(report.usage)}",

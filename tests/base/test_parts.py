@@ -191,6 +191,7 @@ def test_doit_takes_the_ref_too(box):
     cover_up(box)
     called = box.call("doit", "eval", "--baseline-ref", "main")
     assert called.status == 1 and f"CHANGED EXPECTATION {A}" in called.stdout
+    assert "Changed expectations: 1. Mend the code" in called.stdout
     assert box.call("doit", "eval", "--baseline-ref", "main", "--accept-changed-checks").status == 0
 
 

@@ -21,7 +21,7 @@ def test_a_green_run_is_only_its_scorecard(stories):
         "1 case: 1 pass, 0 fail, 0 unjudged, 0 skipped\n"
         "  deterministic: pass\n"
         "  llm-judge: no cases\n"
-        "  regression: no baseline\n"
+        "  regression: no baseline (--baseline-ref HEAD compares with the last commit)\n"
         "Invariants: not evaluated\n"
         "PASS  id\n"
     )

@@ -173,6 +173,12 @@ def test_a_second_init_keeps_an_edited_spec(box):
     assert os.listdir(specs) == ["mine.yml"]
 
 
+def test_it_says_when_git_ignores_the_dodo_file(box):
+    box.write(".gitignore", "/*.py\n")
+    box.commit()
+    assert "created  dodo.py, which git ignores" in box.call("ratchet", "init").stdout
+
+
 def test_the_workflow_installs_what_the_runners_need(box):
     box.write("api/uv.lock", "")
     for folder in ("api", "jobs"):

@@ -10,6 +10,7 @@ from ratchet_tasks.cli.init.files import Files
 from ratchet_tasks.cli.init.proposal import spec_text
 from ratchet_tasks.cli.init.survey import left_out, propose, to_do
 from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system import git
 from ratchet_tasks.system.console import OUT, show
 from ratchet_tasks.system.text import count, plain, some
 
@@ -60,7 +61,8 @@ def _has_suite(project: Project) -> bool:
 def _write_dodo(root: Path) -> str:
     if not os.path.lexists(dodo := root / "dodo.py"):
         _create(dodo, IMPORT_LINE)
-        return "created  dodo.py"
+        is_ignored = git.ask(root, "check-ignore", "dodo.py")
+        return "created  dodo.py" + (", which git ignores; only `doit eval` needs it" if is_ignored else "")
     if dodo.is_file() and b"ratchet_tasks" in dodo.read_bytes():
         return "kept     dodo.py"
     return f"kept     dodo.py; for `doit eval`, add: {IMPORT_LINE.strip()}"

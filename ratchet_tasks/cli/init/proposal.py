@@ -14,6 +14,13 @@ _HEADER = """\
 # `ratchet schema spec` lists every key.
 runners:
 """
+HOW_TO_INSTALL = {
+    "uv": "pip install uv",
+    "poetry": "pipx install poetry",
+    "pnpm": "npm install --global corepack && corepack enable",
+    "yarn": "npm install --global corepack && corepack enable",
+    "cargo-nextest": "cargo install --locked cargo-nextest",
+}
 _LONGEST_LIST = 90
 # Without `run`, ratchet falls back on `python3`, and starts Go on the selected packages only.
 _DEFAULT_COMMANDS = (["python -m pytest"], ["python -m behave"], ["go test ./..."])
@@ -56,7 +63,10 @@ class Proposal:
 
     def to_do(self) -> list[str]:
         missing = [program for program in self.install.programs if not shutil.which(program)]
-        return [*(f"install {program}, which is not on PATH" for program in missing), *self.install.advice]
+        steps = [
+            f"{HOW_TO_INSTALL.get(name, f'install {name}')}  # {name} is not on PATH" for name in missing
+        ]
+        return [*steps, *self.install.advice]
 
 
 def in_folder(folder: str, commands: list[str], start: str = ".") -> list[str]:
@@ -75,7 +85,11 @@ def _entry(runner: Proposal) -> str:
     keys: list[tuple[str, str | list[str], str]] = [
         ("type", runner.type, ""),
         ("dir", "" if runner.folder == "." else runner.folder, ""),
-        ("setupInclude", list(dict.fromkeys(install.inputs)), "Only a change to these repeats the setup."),
+        (
+            "setupInclude",
+            list(dict.fromkeys(install.inputs)),
+            "The setup sees only these files, so editing others does not repeat it.",
+        ),
         ("setup", "\n".join(install.setup), ""),
         (
             "include",
