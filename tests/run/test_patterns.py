@@ -47,13 +47,17 @@ def test_the_feature_file_can_be_handed_to_a_runner(box):
 
 
 def test_the_probe_does_not_rebuild_another_machines_tree(box):
+    box.settings(ignoreEnv=["PYTHONPATH"])
     box.spec({"features/till#*": command(ONLY_KNOWN, "ran 1", setup="touch built")})
     box.run()
     box.change_machine()
-    assert [setup["state"] for setup in box.run().json["setups"]] == ["reused"]
+    assert [(s["state"], s["reason"]) for s in box.run().json["setups"]] == [
+        ("reused", "built on another machine")
+    ]
 
 
 def test_a_probe_that_failed_on_a_broken_tree_is_made_again(box):
+    box.settings(ignoreEnv=["PYTHONPATH"])
     (box.out / "machine").write_text("first")
     check = f"cmp built $OUT/machine && {{ {ONLY_KNOWN}; }}"
     box.spec({"features/till#*": command(check, setup="cp $OUT/machine built")})
