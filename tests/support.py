@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-TOOLS = REPOSITORY / ".tools"
+# In the working copy that ratchet judges, this leads to the checkout, which alone has .tools/ and .ratchet/.
+TOOLS = Path(os.environ.get("TEST_TOOLS") or REPOSITORY / ".tools")
 AGENT_PROGRAMS = ("claude", "codex", "gemini", "cursor-agent", "agent")
 # Nothing else of this machine's environment, its credentials least of all, reaches a test's commands.
 _INHERITED = (

@@ -5,19 +5,22 @@ import shutil
 import sys
 
 import pytest
-from support import REPOSITORY
+from support import REPOSITORY, TOOLS, require
 
 BROKEN_LINE = ("share + (place < left_over)", "share")
 
 
 @pytest.fixture
 def clone(box):
-    """The repository's files as they stand, committed in a new one."""
+    """The repository's files as they stand, committed in a new one, less the runner of these tests."""
     shutil.rmtree(box.root)
-    listed = box.call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=REPOSITORY)
+    checkout = TOOLS.parent
+    require((checkout / ".ratchet").is_dir(), "the checkout, which `./dev test` points to")
+    listed = box.call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=checkout)
     for name in filter(None, listed.stdout.split("\0")):
-        if (REPOSITORY / name).is_file():
-            box.write(name, (REPOSITORY / name).read_bytes())
+        if (checkout / name).is_file():
+            box.write(name, (checkout / name).read_bytes())
+    (box.root / ".ratchet/evals/specs/tests.yaml").unlink()
     box.commit()
     return box
 
