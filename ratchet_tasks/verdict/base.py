@@ -144,7 +144,7 @@ class BaseComparison:
     def warnings(self) -> Iterator[str]:
         ref = self._policy.baseline_ref
         if not self._base.has_suite:
-            yield f"{ref} has no suite yet, so only the branch's own checks were run."
+            yield f"{ref} has no suite yet, so an edited test goes unseen until .ratchet/ is committed there."
         troubled = [i for i, o in self._base.old.items() if o.error or o.failure == "setup"]
         if troubled:
             reason = self._base.old[troubled[0]].reason

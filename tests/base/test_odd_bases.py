@@ -18,7 +18,7 @@ def test_the_first_suite_says_so(box):
     run = gate(box, "--frozen")
     assert (run.status, run.json["warnings"]) == (
         0,
-        ["main has no suite yet, so only the branch's own checks were run."],
+        ["main has no suite yet, so an edited test goes unseen until .ratchet/ is committed there."],
     )
 
 
