@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from support import REPOSITORY, TOOLS, require
+from support import TOOLS, require
 
 BROKEN_LINE = ("share + (place < left_over)", "share")
 
