@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import shutil
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,6 @@ from ratchet_tasks.suite.project import Project
 from ratchet_tasks.trees.changes import Changes, is_file_or_link
 from ratchet_tasks.trees.check_files import check_files, files_with_settings
 from ratchet_tasks.trees.includes import Includes
-from ratchet_tasks.trees.moved_modules import MovedModules, is_module
 from ratchet_tasks.trees.named_checks import NamedChecks
 from ratchet_tasks.trees.runner_settings import Restored, restore_settings
 from ratchet_tasks.trees.view import View
@@ -135,34 +133,19 @@ class BaseFiles:
         # New files have no say in what the base's files are, or a branch could turn its code into a check.
         checks = check_files(files.keys() - new, globs) | (check_files(files, globs) & new if new else set())
         found = self.old(files[name] for name in changed & checks)
-        removed = (name for name in changed - checks - new if not is_file_or_link(files[name]))
-        if (moved := MovedModules(removed, changed & new - checks)).any:
-            found |= {path: self._following(moved, path) or old for path, old in found.items()}
         for name in files_with_settings(changed - checks, globs):
             if restored := self._with_old_settings(files[name]):
                 found[files[name]] = restored
         return OldChecks(found, {files[name] for name in changed} - found.keys())
-
-    def _following(self, moved: MovedModules, path: str) -> str | None:
-        """The base's form of a test with the branch's imports, if it needs them."""
-        old, new = (self._old_content(path), content_of(path)) if is_module(path) else (None, None)
-        if not (old and new) or (followed := moved.follow(old, new)) == old:
-            return None
-        return self._write(path, followed)
 
     def _with_old_settings(self, path: str) -> str | None:
         restored = restore_settings(path, self._old_content(path), content_of(path))
         if restored is None:
             return None
         self.settings[path] = restored
-        return self._write(path, restored.content)
-
-    def _write(self, path: str, content: bytes) -> str:
         file = self.temp / "restored" / os.path.relpath(path, self.changes.top)
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-        if os.path.isfile(path):
-            shutil.copymode(path, file)
+        file.write_bytes(restored.content)
         return str(file)
 
     @cached_property
