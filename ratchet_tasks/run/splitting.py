@@ -11,7 +11,7 @@ from ratchet_tasks.runners.shares import Share, join_shares
 from ratchet_tasks.runners.start import can_split
 
 # Each share pays for the runner's start-up, so it must have at least this much to do.
-_SECONDS_PER_SHARE = 1.5
+_SECONDS_PER_SHARE = 1.25
 # A division is kept while it is about even, since a share that stays the same can vouch for a failure.
 _UNEVEN = 1.2
 
