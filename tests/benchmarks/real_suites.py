@@ -12,6 +12,12 @@ from typing import NamedTuple
 from rig import DOIT, RUN, row, seconds
 
 TOOLS = ("pytest==9.2.0", "pytest-xdist==3.9.0")
+OWN_MEMORY = """\
+import resource, sys
+from ratchet_tasks.cli.main import main
+assert main() == 0
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 10 ** (6 if sys.platform == "darwin" else 3))
+"""
 
 
 class Suite(NamedTuple):
@@ -63,8 +69,9 @@ def measure(project, suite, rounds):
     plain = ("python", "-m", suite.runner)
     references = [plain, (*plain, "-n", "2")] if suite.runner == "pytest" else [plain]
     project.time(*plain)
-    peak = project.time(*RUN).megabytes
     project.time(*RUN)
+    project.time(sys.executable, "-c", OWN_MEMORY, *RUN[1:])
+    peak = int((project.root.parent / "last.log").read_text().split()[-1])
     default, doit, alone, *own = project.compare(
         RUN, DOIT, (*RUN, "-j", "1"), *references, rounds=rounds, before=edit
     )
@@ -75,7 +82,7 @@ def measure(project, suite, rounds):
     row(label, seconds(default), seconds(doit), described, f"{min(own) / default:.2f}x as fast")
     row(f"{label}, `-j 1`", seconds(alone), "", seconds(own[0]), f"{alone - own[0]:+.2f} s")
     report = project.time("ratchet", "eval", "report", "--run", "latest")
-    row(f"{label}, `report`", seconds(report.seconds), "", "", f"{peak:.0f} MB in a run's largest process")
+    row(f"{label}, `report`", seconds(report.seconds), "", "", f"a run takes {peak} MB in ratchet's process")
 
 
 def click(project):
