@@ -43,7 +43,9 @@ def session_for(targets: list[str], options: Options, names: Names) -> Session:
         return Session(plan)
 
     plan.invariants = [item for item in plan.invariants if item.id in invariant_ids]
-    if not any(isinstance(item, Monotonic) and item.measure == NEEDS_VERDICTS for item in plan.invariants):
+    measures = {item.measure for item in plan.invariants if isinstance(item, Monotonic)}
+    # A runner's tests can be counted only by running them.
+    if NEEDS_VERDICTS not in measures and not (measures and own.runners):
         own.planned = [item for item in own.planned if item.case.id in case_ids]
         scope = replace(run.scope, cases=test_globs, ids=None if test_globs else [])
         entries = list(own.suite.specs.runners.values())
@@ -51,7 +53,10 @@ def session_for(targets: list[str], options: Options, names: Names) -> Session:
             entries, scope, own.planned, [] if options.include_skipped else plan.config.skip, run.enabled()
         )
     run.run_id, run.invariant_gate = UNSTORED, gate if invariant_ids else None
+    suite = run.cases
     enter_cases(run, own)
+    if measures:
+        run.cases = suite
 
     def only_the_named(ledger: Ledger) -> Run:
         """Of what was named, anything short of a pass is an error."""

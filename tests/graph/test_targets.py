@@ -3,6 +3,8 @@
 import pytest
 from support import command, scenario
 
+from ratchet_tasks.cli.init import IMPORT_LINE
+
 PAY = "case:features/till#pay"
 
 
@@ -61,6 +63,29 @@ def test_an_invariant_that_counts_passes_has_the_cases_judged(shop):
     assert shop.call("doit", "invariant:passes").status == 0
     (shop.out / "mended").unlink()
     assert shop.call("doit", "invariant:passes").status == 1
+
+
+@pytest.mark.parametrize("measure", ["scenario-count", "bound-count", "clause-count"])
+def test_an_invariant_counts_the_whole_suite_without_judging_it(box, measure):
+    box.write("dodo.py", IMPORT_LINE)
+    box.manifest({"id": "count", "kind": "monotonic", "active": True, "measure": measure})
+    box.cases(a=command("echo a >> $OUT/ran"), b=command("true"))
+    box.promote()
+    assert (box.call("doit", "invariant:count").status, box.lines("ran")) == (0, ["a"])
+    box.cases(a=command("true"))
+    assert box.call("doit", "invariant:count").status == 1
+
+
+def test_an_invariant_counts_a_runners_tests(box):
+    box.write("dodo.py", IMPORT_LINE)
+    box.manifest({"id": "count", "kind": "monotonic", "active": True, "measure": "scenario-count"})
+    box.spec({"runners": {"unit": {"type": "pytest"}}})
+    box.write("test_a.py", "def test_a(): pass\ndef test_b(): pass\n")
+    box.promote()
+    called = box.call("doit", "invariant:count")
+    assert called.status == 0, called.output
+    box.write("test_a.py", "def test_a(): pass\n")
+    assert box.call("doit", "invariant:count").status == 1
 
 
 def test_an_unreadable_manifest_refuses_its_invariants(shop):
