@@ -198,7 +198,8 @@ def test_a_file_comes_a_page_at_a_time(seen):
 def test_escape_a_filter_and_a_search_all_keep_the_place(seen):
     first, *later = seen["large"]["places"]
     assert first[:2] == [large_run.case(164).scenario, True]
-    assert later == [first] * 3
+    # A page scrolls by whole pixels, but is laid out in fractions of one.
+    assert later == [[*first[:2], pytest.approx(first[2], abs=1)]] * 3
 
 
 def test_search_reaches_every_case(seen):
