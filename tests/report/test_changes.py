@@ -50,7 +50,9 @@ def test_a_changed_expectation_comes_first_with_its_diff(tmp_path, accepted):
         assert told.index("+    assert total() == 6") < told.index("because unit/t.py#test_broke"), form
         assert told.count("-    assert total() == 5") == (2 if form == "junit" else 1), form
         assert "The check as it is on main fails on this code" in told
-        assert ("--accept-changed-checks" in told) == accepted
+        advice = "approve the new checks with --accept-changed-checks"
+        assert (advice in told) == (not accepted and form != "junit"), form
+        assert ("--accept-changed-checks" in told.replace(advice, "")) == accepted, form
 
 
 @pytest.mark.parametrize(("accepted", "failures"), [(False, "3"), (True, "1")])
