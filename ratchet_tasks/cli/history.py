@@ -50,12 +50,12 @@ def _row(report: Report, is_baseline: bool, case_id: str | None) -> Row:
         "scorecard": report.scorecard,
         "durationMs": report.duration_ms,
         "baseline": is_baseline,
-        "narrowed": wording.is_narrowed(report),
+        "narrowed": report.scope.is_narrowed(),
     }
     commit = (report.commit or "-")[:8] + ("+" if report.commit and report.dirty else "")
     cells = [report.run_id, commit, report.status, wording.scorecard(report)]
     notes = ["baseline"] * is_baseline + ["shard"] * bool(report.shard) + ["interrupted"] * report.interrupted
-    notes += ["narrowed"] * wording.is_narrowed(report)
+    notes += ["narrowed"] * report.scope.is_narrowed()
     if case_id:
         case = next((case for case in report.cases if case.id == case_id), None)
         data["case"] = case and {"id": case.id, "verdict": case.verdict, "durationMs": case.duration_ms}

@@ -1,25 +1,15 @@
 """What the branch did to its base commit's checks."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from ratchet_tasks.report.layout import clip
-from ratchet_tasks.verdict.base import ChangedExpectation
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import Report
 from ratchet_tasks.verdict.run import Change
 
 DIFF_LINES = 60
 # Of the changed checks that may explain an expectation, the likeliest few are shown beside it.
-_MOST_CHANGES = 3
-
-
-class Expectations(NamedTuple):
-    """Changed expectations that concern the same checks. `changes` has those that no earlier group showed."""
-
-    members: list[ChangedExpectation]
-    changes: list[Change]
+MOST_CAUSES = 3
 
 
 def title(report: Report) -> str:
@@ -39,18 +29,9 @@ def by_subject(report: Report) -> dict[str, list[Change]]:
     return found
 
 
-def grouped(report: Report) -> Iterator[Expectations]:
-    unshown = by_subject(report)
-    groups: dict[tuple[str, ...], list[ChangedExpectation]] = {}
-    for expectation in report.changed_expectations:
-        groups.setdefault(tuple(expectation.changes[:_MOST_CHANGES]), []).append(expectation)
-    for subjects, members in groups.items():
-        yield Expectations(members, [change for subject in subjects for change in unshown.pop(subject, ())])
-
-
 def others(report: Report) -> list[Change]:
     """The changed checks that stand beside no expectation."""
-    shown = {change.subject for group in grouped(report) for change in group.changes}
+    shown = {subject for e in report.changed_expectations for subject in e.changes[:MOST_CAUSES]}
     return [change for change in report.changed_checks if change.subject not in shown]
 
 

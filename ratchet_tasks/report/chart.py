@@ -40,7 +40,7 @@ def bars(newest_first: Iterable[Report]) -> list[Bar]:
 
 
 def _bar(run: Report) -> Bar:
-    bar = Bar(run.status, wording.is_narrowed(run) or run.shard is not None, "", [])
+    bar = Bar(run.status, run.scope.is_narrowed() or run.shard is not None, "", [])
     return bar._replace(
         label=f"{run.run_id}: {bar.words}. {wording.scorecard(run)}. {evidence.when(run.stamp)}"
     )

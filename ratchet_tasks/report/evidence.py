@@ -40,13 +40,6 @@ def first_line(text: str) -> str:
     return shorten(plain(text).strip().partition("\n")[0], _GIST_LIMIT)
 
 
-def summary(case: CaseReport, error: str) -> str:
-    """What a closed row says below its title. A plain pass says nothing."""
-    if error:
-        return first_line(error)
-    return replacement(case) or ("" if case.verdict == "pass" else gist(case))
-
-
 def gist(judged: Judged) -> str:
     """Why it failed, in one line. A test gives its reason first, and a command last."""
     clause = next((clause for clause in judged.clauses if not clause.passed), None)
@@ -187,6 +180,10 @@ def invariant_state(invariant: InvariantOutcome) -> str:
     return {"pass": "holds", "fail": "violated", "unevaluable": "unevaluable"}[invariant.status]
 
 
+def invariant_result(invariant: InvariantOutcome) -> str:
+    return f"{invariant_state(invariant)} ({invariant.measure})"
+
+
 def survivors(invariant: InvariantOutcome) -> list[Mutant]:
     return [mutant for mutant in invariant.artifacts if mutant.outcome == "survived"]
 
@@ -204,7 +201,3 @@ def invariant_evidence(invariant: InvariantOutcome, lines: int = ALL_LINES) -> s
     command = invariant.command and _command(invariant.command, lines)
     parts = [(invariant.description or "").strip(), command, abridged(invariant.evidence.rstrip(), lines)]
     return "\n".join(filter(None, parts + to_dos))
-
-
-def invariant_files(invariant: InvariantOutcome) -> list[str]:
-    return [f"Log: {path}" for path in invariant.logs.values()]

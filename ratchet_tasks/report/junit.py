@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ratchet_tasks.report import changes, evidence, wording
+from ratchet_tasks.report import changes, evidence, sections, wording
+from ratchet_tasks.report.items import Item, tell
 from ratchet_tasks.report.layout import shorten
-from ratchet_tasks.report.sections import broken_invariants
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import CaseReport, Report
@@ -15,6 +15,7 @@ from ratchet_tasks.verdict.report import CaseReport, Report
 # GitLab refuses a file of 30 MB, and a character can take five bytes.
 TEXT_LIMIT = 4_000_000
 _MESSAGE_LIMIT = 300
+_Result = Literal["failure", "error", "skipped"]
 
 
 class _Test(NamedTuple):
@@ -22,7 +23,7 @@ class _Test(NamedTuple):
 
     suite: str
     name: str
-    result: Literal["failure", "error", "skipped"] | None = None
+    result: _Result | None = None
     message: str = ""
     text: str = ""
     case: CaseReport | None = None
@@ -61,14 +62,11 @@ def _tests(report: Report) -> Iterator[_Test]:
     for case in report.cases:
         if case.id not in expected:
             yield _of_case(case, report, errors.pop(case.id, ""), case.id in regressed)
-    for invariant in broken_invariants(report):
-        message = f"{evidence.invariant_state(invariant)} ({invariant.measure})"
-        text = "\n".join(
-            [message, evidence.invariant_evidence(invariant), *evidence.invariant_files(invariant)]
-        )
-        yield _Test(
-            "invariants", invariant.id, "failure" if invariant.status == "fail" else "error", message, text
-        )
+    for item in sections.invariants(report, holding=False):
+        assert item.invariant
+        message = evidence.invariant_result(item.invariant)
+        result: _Result = "failure" if item.invariant.status == "fail" else "error"
+        yield _Test("invariants", item.subject, result, message, f"{message}\n{tell(item, report).whole()}")
     for held in (invariant for invariant in report.invariants if invariant.status == "pass"):
         yield _Test("invariants", held.id, remarks="\n".join(map(evidence.to_do, evidence.survivors(held))))
     yield from (_Test("ratchet", subject, "error", message, message) for subject, message in errors.items())
@@ -76,19 +74,15 @@ def _tests(report: Report) -> Iterator[_Test]:
 
 def _expectations(report: Report) -> Iterator[_Test]:
     """One that is no failing case, such as an accepted one, is a passing test with the same text."""
-    failed = {case.id: case for case in report.cases if case.verdict == "fail"}
     checks = changes.by_subject(report)
-    for expectation in report.changed_expectations:
-        likeliest = (change for subject in expectation.changes[:1] for change in checks.get(subject, ()))
-        diffs = [changes.short_diff(change, expectation.id) for change in likeliest]
-        if (case := failed.get(expectation.id)) and not report.policy.accept_changed_checks:
-            message = f"Changed expectation: {evidence.gist(case)}"
-            told = [changes.explanation(report), evidence.evidence(case), *diffs, *evidence.files(case)]
-            text = "\n".join([message, *told, evidence.again(case, report)])
-            yield _Test(*split_id(case.id), "failure", message, text, case)
+    for item in sections.expectations(report):
+        likeliest = [change for subject in item.causes[:1] for change in checks.get(subject, ())]
+        text = tell(item._replace(changes=likeliest), report).whole()
+        if item.case and not report.policy.accept_changed_checks:
+            message = f"Changed expectation: {evidence.gist(item.case)}"
+            yield _Test(*split_id(item.subject), "failure", message, f"{message}\n{text}", item.case)
         else:
-            remarks = "\n".join([changes.explanation(report), expectation.evidence, *diffs])
-            yield _Test("changed expectations", expectation.id, remarks=remarks)
+            yield _Test("changed expectations", item.subject, remarks=text)
 
 
 def _of_case(case: CaseReport, report: Report, error: str, regressed: bool) -> _Test:
@@ -99,19 +93,12 @@ def _of_case(case: CaseReport, report: Report, error: str, regressed: bool) -> _
     if not (failed or error):
         return test if case.verdict == "pass" else test._replace(result="skipped", message=case.reason)
     label = "Regression" if regressed else "Known failure" if case.known else "Failed"
-    parts = [
-        f"{label}: {evidence.gist(case)}" if failed else "",
-        "" if error == case.reason else error,
-        evidence.evidence(case),
-        *evidence.files(case),
-        evidence.again(case, report),
-    ]
-    test = test._replace(text="\n".join(filter(None, parts)))
+    message = f"{label}: {evidence.gist(case)}"
+    text = tell(Item("error" if error else "case", case.id, error, case), report).whole()
+    test = test._replace(text=f"{message}\n{text}" if failed else text)
     if error and (case.known or not failed):
         return test._replace(result="error", message=error)
-    return test._replace(
-        result="skipped" if case.known else "failure", message=f"{label}: {evidence.gist(case)}"
-    )
+    return test._replace(result="skipped" if case.known else "failure", message=message)
 
 
 def _seconds(tests: list[_Test]) -> str:

@@ -1,12 +1,11 @@
 """The report for a pull-request comment. What users and programs wrote appears only as code."""
 
 import re
-from itertools import islice
-from typing import NamedTuple
 
 from ratchet_tasks.report import wording
+from ratchet_tasks.report.items import Item
 from ratchet_tasks.report.layout import indented, shorten
-from ratchet_tasks.report.sections import Entry, sections
+from ratchet_tasks.report.sections import Section, sections, tell_group
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.report import Report
 
@@ -20,30 +19,16 @@ _ROOM_FOR_HEADINGS = 2_000
 _SIGNS = {"pass": "✅", "fail": "❌", "incomplete": "⚠️", "idle": "⚪"}
 
 
-class _Block(NamedTuple):
-    """An entry as Markdown, and the number of cases or errors that it stands for."""
-
-    text: str
-    number: int = 1
-
-
-class _Section(NamedTuple):
-    """A heading and its first entries."""
-
-    title: str
-    total: int
-    blocks: list[_Block]
-
-
 def render(report: Report) -> str:
-    summary, found = _summary(report), [section for section in _sections(report) if section.total]
-    kept = _fit(found, SIZE_LIMIT - _ROOM_FOR_HEADINGS - len(summary.encode()))
+    lists = wording.lists(report) | {"Warnings": wording.warnings(report)}
+    listed = [Section("list", title, [[Item("note", line)] for line in lists[title]]) for title in lists]
+    summary, found = _summary(report), [s for s in (*sections(report), *listed) if s.groups]
+    kept = _fit(found, report, SIZE_LIMIT - _ROOM_FOR_HEADINGS - len(summary.encode()))
     parts, complete = [summary], True
     for section, blocks in zip(found, kept, strict=True):
-        body = "".join(block.text for block in blocks)
-        parts.append(f"### {section.title} ({section.total})\n\n{body}".rstrip("\n"))
-        if missing := section.total - sum(block.number for block in blocks):
-            parts.append(f"_{missing} more left out._")
+        parts.append(f"### {section.title} ({len(section.subjects())})\n\n{''.join(blocks)}".rstrip("\n"))
+        if missing := section.subjects(from_group=len(blocks)):
+            parts.append(f"_{len(missing)} more left out._")
             complete = False
     if not complete:
         limits = f"{MOST_PER_SECTION} entries a section and {SIZE_LIMIT:,} bytes"
@@ -51,16 +36,16 @@ def render(report: Report) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _fit(found: list[_Section], room: int) -> list[list[_Block]]:
+def _fit(found: list[Section], report: Report, room: int) -> list[list[str]]:
     """The sections take turns, so that a flood of failures can't hide a changed case."""
-    kept: list[list[_Block]] = [[] for _ in found]
+    kept: list[list[str]] = [[] for _ in found]
     for turn in range(MOST_PER_SECTION):
         for section, blocks in zip(found, kept, strict=True):
-            if len(blocks) == turn < len(section.blocks):
-                size = len(section.blocks[turn].text.encode())
-                if size <= room:
+            if len(blocks) == turn < len(section.groups):
+                block = _block(section.groups[turn], report)
+                if (size := len(block.encode())) <= room:
                     room -= size
-                    blocks.append(section.blocks[turn])
+                    blocks.append(block)
     return kept
 
 
@@ -81,20 +66,10 @@ def _summary(report: Report) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _sections(report: Report) -> list[_Section]:
-    explained = [
-        _Section(
-            section.title, len(section.subjects), list(map(_block, islice(section.entries, MOST_PER_SECTION)))
-        )
-        for section in sections(report, OUTPUT_LINES)
-    ]
-    return explained + [
-        _Section(title, len(lines), [_Block(f"- {_code(line)}\n") for line in lines[:MOST_PER_SECTION]])
-        for title, lines in (wording.lists(report) | {"Warnings": wording.warnings(report)}).items()
-    ]
-
-
-def _block(entry: Entry) -> _Block:
+def _block(group: list[Item], report: Report) -> str:
+    if group[0].kind == "note":
+        return f"- {_code(group[0].subject)}\n"
+    entry = tell_group(group, report, OUTPUT_LINES)
     files = "\n".join(entry.files)
     # Each part is cut by itself, so that long evidence costs no diff and no command.
     parts = [
@@ -102,7 +77,7 @@ def _block(entry: Entry) -> _Block:
     ]
     # No text can close an indented block, as it can a fence.
     code = indented("\n".join(parts), "    ")
-    return _Block(f"#### {_code(entry.title)}\n\n{code}\n\n", len(entry.subjects))
+    return f"#### {_code(entry.title)}\n\n{code}\n\n"
 
 
 def _code(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What went wrong in a run, sorted into sections, with one entry for each cause."""
+"""What went wrong in a run, sorted into sections, with one group of items for each cause."""
 
 import re
 from collections import Counter
@@ -6,86 +6,83 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from ratchet_tasks.report import changes, evidence
-from ratchet_tasks.report.layout import clip, hanging
+from ratchet_tasks.report.items import Entry, Item, tell
+from ratchet_tasks.report.layout import hanging
 from ratchet_tasks.system.text import some
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.report import CaseReport, Report
-from ratchet_tasks.verdict.run import Change, InvariantOutcome
+from ratchet_tasks.verdict.run import InvariantOutcome
 
 # Up to this many failures are each told in full, however alike they are.
 FEW = 20
-
-
-class Entry(NamedTuple):
-    """One thing that went wrong. `subjects` are the ids of all that it stands for."""
-
-    title: str
-    text: str
-    subjects: list[str]
-    files: list[str] = []
-    again: str | None = None
-    diffs: list[str] = []
+_MOST_NAMED = 10
+Kind = Literal["expectation", "invariant", "regression", "failure", "known", "error", "change", "list"]
 
 
 class Section(NamedTuple):
-    """Entries of one kind. They are made on demand, since a report shows few of what may be thousands."""
+    """Items of one kind. The first item of a group stands for the others."""
 
-    kind: Literal["expectation", "invariant", "regression", "failure", "known", "error", "change"]
+    kind: Kind
     title: str
-    subjects: list[str]
-    entries: Iterator[Entry]
+    groups: list[list[Item]]
+
+    def subjects(self, from_group: int = 0) -> list[str]:
+        return [item.subject for group in self.groups[from_group:] for item in group]
 
 
-def sections(report: Report, lines: int) -> list[Section]:
-    """The worst first, and none that is empty. `lines` limits each part of an entry."""
-
-    def of_cases(cases: list[CaseReport]) -> tuple[list[str], Iterator[Entry]]:
-        return [case.id for case in cases], (_failure(group, report, lines) for group in alike(cases))
-
-    broken, (regressions, others) = broken_invariants(report), failures(report)
-    expected = [expectation.id for expectation in report.changed_expectations]
-    # A changed file is only listed: its diff is in the pull request, and most of them are harmless.
-    edits = [change for change in changes.others(report) if change.kind != "file"]
-    found = [
-        Section("expectation", changes.title(report), expected, _expectations(report, lines)),
-        Section(
-            "invariant", "Broken invariants", [i.id for i in broken], (_invariant(i, lines) for i in broken)
-        ),
-        Section("regression", regressions_title(report, regressions), *of_cases(regressions)),
-        Section("failure", "Failures", *of_cases(others)),
-        Section("known", "Known failures", *of_cases([case for case in report.cases if case.known])),
-        Section("error", "Errors", [error.subject for error in report.errors], _errors(report, lines)),
-        Section("change", "Changed checks", [edit.subject for edit in edits], map(_change, edits)),
-    ]
-    return [section for section in found if section.subjects]
-
-
-def failures(report: Report) -> tuple[list[CaseReport], list[CaseReport]]:
-    """The regressions and the other failures, without known failures and changed expectations."""
+def sections(report: Report) -> list[Section]:
+    """The worst first. Some may be empty."""
     regressed, expected = set(report.regressions), {e.id for e in report.changed_expectations}
     failed = [c for c in report.cases if c.verdict == "fail" and not c.known and c.id not in expected]
-    return [c for c in failed if c.id in regressed], [c for c in failed if c.id not in regressed]
+    regressions = [case for case in failed if case.id in regressed]
+    # A changed expectation is a regression too, and stands in its own section.
+    title = "Regressions" if len(regressions) == len(regressed) else "Other regressions"
+    # A changed file is only listed: its diff is in the pull request, and most of them are harmless.
+    edits = [[Item("change", c.subject, changes=[c])] for c in changes.others(report) if c.kind != "file"]
+    return [
+        Section("expectation", changes.title(report), list(_with_same_causes(report))),
+        Section("invariant", "Broken invariants", [[i] for i in invariants(report, holding=False)]),
+        Section("regression", title, _alike(regressions)),
+        Section("failure", "Failures", _alike([case for case in failed if case.id not in regressed])),
+        Section("known", "Known failures", _alike([case for case in report.cases if case.known])),
+        Section("error", "Errors", _errors(report)),
+        Section("change", "Changed checks", edits),
+    ]
 
 
-def regressions_title(report: Report, listed: list[CaseReport]) -> str:
-    """A changed expectation is a regression too, and stands in its own section."""
-    return "Regressions" if len(listed) == len(report.regressions) else "Other regressions"
-
-
-def broken_invariants(report: Report) -> list[InvariantOutcome]:
+def invariants(report: Report, *, holding: bool) -> list[Item]:
     """A manifest that can't be loaded stands as an invariant that is unevaluable."""
-    broken = [invariant for invariant in report.invariants if invariant.status != "pass"]
+    outcomes = list(report.invariants)
     if error := report.invariant_load_error:
-        broken.insert(0, InvariantOutcome("invariants.yaml", "manifest", "unevaluable", "not loaded", error))
-    return broken
+        outcomes.insert(
+            0, InvariantOutcome("invariants.yaml", "manifest", "unevaluable", "not loaded", error)
+        )
+    return [
+        Item("invariant", i.id, invariant=i, logs=i.logs) for i in outcomes if (i.status == "pass") == holding
+    ]
 
 
-def alike(cases: list[CaseReport]) -> Iterator[list[CaseReport]]:
+def expectations(report: Report) -> list[Item]:
+    failed = {case.id: case for case in report.cases if case.verdict == "fail"}
+    return [
+        Item("expectation", e.id, e.evidence, failed.get(e.id), causes=e.changes, logs=e.logs)
+        for e in report.changed_expectations
+    ]
+
+
+def _with_same_causes(report: Report) -> Iterator[list[Item]]:
+    """The first of each group brings the diffs that no earlier group showed."""
+    unshown = changes.by_subject(report)
+    groups: dict[tuple[str, ...], list[Item]] = {}
+    for item in expectations(report):
+        groups.setdefault(tuple(item.causes[: changes.MOST_CAUSES]), []).append(item)
+    for causes, (first, *rest) in groups.items():
+        yield [first._replace(changes=[c for cause in causes for c in unshown.pop(cause, ())]), *rest]
+
+
+def _alike(cases: list[CaseReport]) -> list[list[Item]]:
     """Groups the failures whose commands and reasons differ only in numbers, the largest group first."""
-    if len(cases) <= FEW:
-        yield from ([case] for case in cases)
-        return
-    groups: dict[str, list[CaseReport]] = {}
+    groups: dict[str, list[Item]] = {}
     for case in cases:
         # A test's first line may be as bare as `assert 1 == 2`, and its second then tells causes apart.
         cause = (
@@ -93,76 +90,43 @@ def alike(cases: list[CaseReport]) -> Iterator[list[CaseReport]]:
             if case.is_test
             else f"{case.command} {evidence.gist(case)}"
         )
-        groups.setdefault(re.sub(r"0x[0-9a-f]+|\d+", "0", cause), []).append(case)
-    yield from sorted(groups.values(), key=len, reverse=True)
+        key = case.id if len(cases) <= FEW else re.sub(r"0x[0-9a-f]+|\d+", "0", cause)
+        groups.setdefault(key, []).append(Item("case", case.id, case=case))
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _errors(report: Report) -> list[list[Item]]:
+    """Grouped by message, since one outage gives many cases the same error."""
+    cases = {case.id: case for case in report.cases}
+    groups: dict[str, list[Item]] = {}
+    for error in report.errors:
+        item = Item("error", error.subject, error.message, cases.get(error.subject))
+        groups.setdefault(error.message, []).append(item)
+    return list(groups.values())
+
+
+def tell_group(group: list[Item], report: Report, lines: int) -> Entry:
+    """Its first item in full, and the others in short."""
+    first, *rest = group
+    if first.kind == "error" and (rest or not first.case):
+        return Entry(some([item.title for item in group], 3), evidence.abridged(first.error, lines))
+    entry = tell(first, report, lines)
+    told = [entry.text]
+    if first.kind == "error" and first.case:
+        # A failure's evidence stands in another section, and a pass has none that matters here.
+        found = evidence.findings(first.case, lines) if first.case.verdict == "unjudged" else []
+        told = [evidence.abridged(first.error, lines), *found]
+    elif first.kind == "expectation":
+        also = [f"{item.subject}: {evidence.first_line(item.text)}" for item in group[1:_MOST_NAMED]]
+        also += [f"and {len(group) - _MOST_NAMED:,} more"] * (len(group) > _MOST_NAMED)
+        told += [hanging("\n".join(["Also:", *also]), 2)] if also else []
+        told += [f"Changed: {some(first.causes)}"] if first.causes else []
+    elif rest:
+        told.append(f"{len(rest):,} more failed alike, in {some(by_file(i.subject for i in rest), 3)}")
+    return entry._replace(text="\n".join(told))
 
 
 def by_file(case_ids: Iterable[str]) -> list[str]:
     """Each file with its number of these cases, the largest first."""
     files = Counter(split_id(case_id)[0] for case_id in case_ids)
     return [f"{file} ({number:,})" for file, number in files.most_common()]
-
-
-def errors_by_message(report: Report) -> dict[str, list[str]]:
-    """The subjects of each message. One outage gives many cases the same error."""
-    grouped: dict[str, list[str]] = {}
-    for error in report.errors:
-        grouped.setdefault(error.message, []).append(error.subject)
-    return grouped
-
-
-def _expectations(report: Report, lines: int) -> Iterator[Entry]:
-    cases = {case.id: case for case in report.cases if case.verdict == "fail"}
-    for members, shown in changes.grouped(report):
-        first, ids = members[0], [member.id for member in members]
-        case = cases.get(first.id)
-        told = [
-            changes.explanation(report),
-            evidence.evidence(case, lines) if case else clip(first.evidence, lines),
-        ]
-        if len(members) > 1:
-            also = [
-                f"{member.id}: {evidence.first_line(member.evidence)}" for member in members[1 : FEW // 2]
-            ]
-            also += [f"and {len(members) - FEW // 2:,} more"] * (len(members) > FEW // 2)
-            told.append(hanging("\n".join(["Also:", *also]), 2))
-        told += [f"Changed: {some(first.changes)}"] if first.changes else []
-        files, again = (
-            [f"Log: {path}" for path in first.logs.values()],
-            evidence.again(case, report) if case else None,
-        )
-        yield Entry(
-            first.id, "\n".join(told), ids, files, again, [changes.short_diff(c, first.id) for c in shown]
-        )
-
-
-def _change(change: Change) -> Entry:
-    return Entry(f"{change.kind} {change.subject}", "", [change.subject], diffs=[changes.short_diff(change)])
-
-
-def _invariant(invariant: InvariantOutcome, lines: int) -> Entry:
-    title = f"{invariant.id} is {evidence.invariant_state(invariant)} ({invariant.measure})"
-    text = evidence.invariant_evidence(invariant, lines)
-    return Entry(title, text, [invariant.id], evidence.invariant_files(invariant))
-
-
-def _failure(group: list[CaseReport], report: Report, lines: int) -> Entry:
-    case, *rest = group
-    text = evidence.evidence(case, lines)
-    if rest:
-        text += f"\n{len(rest):,} more failed alike, in {some(by_file(case.id for case in rest), 3)}"
-    ids = [member.id for member in group]
-    return Entry(evidence.marked(case), text, ids, evidence.files(case), evidence.again(case, report))
-
-
-def _errors(report: Report, lines: int) -> Iterator[Entry]:
-    """The error of a single case brings its evidence along."""
-    cases = {case.id: case for case in report.cases}
-    for message, subjects in errors_by_message(report).items():
-        names = [evidence.marked(cases[subject]) if subject in cases else subject for subject in subjects]
-        case, told = cases.get(subjects[0]), evidence.abridged(message, lines)
-        if case is None or len(subjects) > 1:
-            yield Entry(some(names, 3), told, subjects)
-            continue
-        text = "\n".join([told, *(evidence.findings(case, lines) if case.verdict == "unjudged" else [])])
-        yield Entry(names[0], text, subjects, evidence.files(case), evidence.again(case, report))

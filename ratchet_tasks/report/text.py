@@ -1,12 +1,12 @@
 """The report for a terminal or a log: the worst first, the scorecard last."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ratchet_tasks.report import wording
 from ratchet_tasks.report.evidence import ALL_LINES
+from ratchet_tasks.report.items import Entry
 from ratchet_tasks.report.layout import indented
-from ratchet_tasks.report.sections import Entry, Section, alike, by_file, sections
+from ratchet_tasks.report.sections import by_file, sections, tell_group
 from ratchet_tasks.system.text import count, plain
 from ratchet_tasks.verdict.report import Report
 from ratchet_tasks.verdict.run import UNSTORED
@@ -26,6 +26,7 @@ _MOST_LISTED = 20
 _ROOM, _ALWAYS_SHOWN = 500, 3
 # With more unlike failures than this, each shows fewer lines of output.
 _FEW_FAILURES, _FEWER_LINES = 5, 12
+_FAILURES = ("expectation", "regression", "failure", "known")
 Line = tuple[str, str]
 
 
@@ -41,25 +42,25 @@ def _paint(text: str, style: str, colour: bool) -> str:
 
 def _explained(report: Report) -> Iterator[list[Line]]:
     room = _ROOM
-    causes = sum(1 for _ in alike([case for case in report.cases if case.verdict == "fail"]))
-    for section in sections(report, ALL_LINES if causes <= _FEW_FAILURES else _FEWER_LINES):
+    found = [section for section in sections(report) if section.groups]
+    causes = sum(len(section.groups) for section in found if section.kind in _FAILURES)
+    lines = ALL_LINES if causes <= _FEW_FAILURES else _FEWER_LINES
+    for section in found:
         if section.kind == "regression":
-            ids = section.subjects
+            ids = section.subjects()
             title = count(len(ids), section.title.removesuffix("s")).upper()
             yield [
                 ("fail", f"{title} against baseline {wording.baseline(report)}"),
                 *_listed(ids if len(ids) <= _MOST_LISTED else by_file(ids)),
             ]
-        left_out = Counter(section.subjects)
         accepted = section.kind == "expectation" and report.policy.accept_changed_checks
         label = ("bold", "ACCEPTED EXPECTATION") if accepted else _LABELS[section.kind]
-        for position, entry in enumerate(section.entries):
+        for position, group in enumerate(section.groups):
             if position >= _ALWAYS_SHOWN and room <= 0:
-                yield list(_left_out(section, left_out))
+                yield list(_left_out(section.title, section.subjects(from_group=position)))
                 break
-            yield (block := list(_entry(entry, *label)))
+            yield (block := list(_entry(tell_group(group, report, lines), *label)))
             room -= sum(text.count("\n") + 1 for _, text in block) + 1
-            left_out.subtract(entry.subjects)
 
 
 def _entry(entry: Entry, style: str, label: str) -> Iterator[Line]:
@@ -68,9 +69,9 @@ def _entry(entry: Entry, style: str, label: str) -> Iterator[Line]:
     yield from (("dim", f"  {line}") for line in [*entry.files, entry.again] if line)
 
 
-def _left_out(section: Section, subjects: Counter[str]) -> Iterator[Line]:
-    yield "bold", f"{section.title}: {subjects.total():,} more; --json and --html have them all"
-    yield from _listed(by_file(subjects.elements()))
+def _left_out(title: str, subjects: list[str]) -> Iterator[Line]:
+    yield "bold", f"{title}: {len(subjects):,} more; --json and --html have them all"
+    yield from _listed(by_file(subjects))
 
 
 def _listed(entries: Sequence[str], style: str = "", margin: str = "  ") -> Iterator[Line]:

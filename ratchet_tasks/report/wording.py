@@ -83,19 +83,6 @@ def scorecard(report: Report) -> str:
     return f"{count(score.total, 'case')}: {parts}{took}"
 
 
-def partial(report: Report) -> str | None:
-    shard = report.shard
-    if shard is None:
-        return None
-    return f"Shard {shard.index}/{shard.total}: partial, without invariants. See `ratchet eval merge`."
-
-
-def is_narrowed(report: Report) -> bool:
-    scope = report.scope
-    filtered = scope.cases or scope.tags or scope.ids is not None or scope.holdout is not None
-    return bool(filtered) or scope.kind in ("change", "path")
-
-
 def spending(spent: Usage | None) -> str:
     spent = spent or Usage()
     tokens = {"in": spent.input_tokens, "out": spent.output_tokens}
@@ -105,6 +92,7 @@ def spending(spent: Usage | None) -> str:
 
 def totals(report: Report) -> list[str]:
     """The sentences that go with the scorecard. They hold nothing that a user wrote."""
+    shard = report.shard
     reused = sum(bool(case.reused_from) for case in report.cases)
     changed = 0 if report.policy.accept_changed_checks else len(report.changed_expectations)
     lines = [
@@ -114,8 +102,9 @@ def totals(report: Report) -> list[str]:
         invariant_tally(report),
         reused and f"Reused: {count(reused, 'verdict')} from earlier runs",
         report.usage and f"Models: {spending(report.usage)}",
-        "Scope: narrowed to part of the suite" if report.cases and is_narrowed(report) else None,
-        partial(report),
+        "Scope: narrowed to part of the suite" if report.cases and report.scope.is_narrowed() else None,
+        shard
+        and f"Shard {shard.index}/{shard.total}: partial, without invariants. See `ratchet eval merge`.",
     ]
     return [line for line in lines if line]
 

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from ratchet_tasks.cli.hook.memory import Finding
 from ratchet_tasks.graph.reporting import stdout_set_aside
 from ratchet_tasks.graph.tasks import execute
 from ratchet_tasks.plan.flags import Options
-from ratchet_tasks.report.sections import sections
+from ratchet_tasks.report.sections import sections, tell_group
 from ratchet_tasks.run.planning import make_plan
 from ratchet_tasks.run.session import Session
 from ratchet_tasks.suite.bindings import LlmJudge
@@ -64,8 +63,9 @@ def judge(project: Project, options: Options) -> tuple[list[Finding], list[str]]
 
 
 def _of_report(report: Report) -> Iterator[Finding]:
-    for section in sections(report, _LINES):
-        for entry in islice(section.entries, _MOST_PER_SECTION) if section.kind in _LABELS else ():
+    for section in sections(report):
+        for group in section.groups[:_MOST_PER_SECTION] if section.kind in _LABELS else ():
+            entry = tell_group(group, report, _LINES)
             text = "\n".join(filter(None, [entry.text, *entry.diffs, entry.again]))
             blocks = _EXPECTATION_BLOCKS if section.kind == "expectation" else _BLOCKS
             yield _finding(
