@@ -18,7 +18,7 @@ from ratchet_tasks.agents.calling import find_program
 from ratchet_tasks.agents.transports import open_transport
 from ratchet_tasks.agents.transports.protocol import NotReady
 from ratchet_tasks.cli.common import answer
-from ratchet_tasks.cli.doctor_runners import examine_runner
+from ratchet_tasks.cli.doctor_runners import Readiness, examine_runner
 from ratchet_tasks.judges.web import playwright
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.gate import resolve_gate
@@ -34,7 +34,18 @@ from ratchet_tasks.workspace.scratch import temp_directory
 
 _LEAST_FREE = 100 * MIB
 _API_SECONDS = 20
-_API_LABELS = {"ollama": "Ollama", "openai": "OpenAI API", "anthropic": "Anthropic API"}
+_LABELS = {
+    "temp": "temp folder",
+    "cache": "cache folder",
+    "agent-command": "agent command",
+    "ollama": "Ollama",
+    "openai": "OpenAI API",
+    "anthropic": "Anthropic API",
+    "playwright": "Playwright",
+    "dask": "Dask",
+}
+# Only the fixture's Playwright config knows which browser it takes.
+_OPTIONAL = ("cache", "browser")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _PLAYWRIGHT_HOMES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 
@@ -50,37 +61,44 @@ class Diagnosis(msgspec.Struct, frozen=True):
     remedy: str | None
 
 
-def _found(
-    name: str, label: str, detail: str, remedy: str | None = None, *, required: bool = True
-) -> Diagnosis:
-    """It fails when there is a remedy."""
-    severity: Literal["required", "optional"] = "required" if required else "optional"
-    return Diagnosis(name, label, "fail" if remedy else "pass", severity, detail, remedy)
-
-
 def doctor(arguments: Namespace) -> int:
     suite = Suite(Project.find())
-    bindings = suite.specs.bindings()
     checks = [
-        _program("bash"),
-        _folder("temp", temp_directory(suite.project.root), "TMPDIR", required=True),
-        _folder("cache", suite.cache.parent, "RATCHET_CACHE_DIR", required=False),
-        *([_program("git")] if any(b.include or b.setup_include for b in bindings) else []),
-        *dict.fromkeys(map(_agent, dict.fromkeys(_agents(suite, bindings)))),
+        Diagnosis(
+            id=name,
+            label=_LABELS.get(name, name.replace(":", " ", 1)),
+            status="fail" if remedy else "pass",
+            severity="optional" if name in _OPTIONAL else "required",
+            detail=suite.project.secrets.mask(detail),
+            remedy=remedy,
+        )
+        for name, (detail, remedy) in dict.fromkeys(_examine(suite))
     ]
-    if webs := [binding for binding in bindings if isinstance(binding, Web)]:
-        checks += [_playwright(suite.project, webs), _browser()]
-    for name, entry in suite.specs.runners.items():
-        if isinstance(entry.binding, Runner):
-            checks.append(_found(f"runner:{name}", f"runner {name}", *examine_runner(entry.binding)))
-        else:
-            checks.append(_found(f"runner:{name}", f"runner {name}", entry.fault or "", "ratchet eval check"))
-    if suite.config.scheduler:
-        checks.append(_dask())
-    checks = [msgspec.structs.replace(c, detail=suite.project.secrets.mask(c.detail)) for c in checks]
     ok = all(check.status == "pass" or check.severity == "optional" for check in checks)
     answer(arguments, {"ok": ok, "checks": checks}, "\n".join(map(_describe, checks)))
     return 0 if ok else 1
+
+
+def _examine(suite: Suite) -> Iterator[tuple[str, Readiness]]:
+    """Each thing that the project needs, by its id."""
+    bindings = suite.specs.bindings()
+    yield "bash", _program("bash")
+    yield "temp", _folder(temp_directory(suite.project.root), "TMPDIR", must_exist=True)
+    yield "cache", _folder(suite.cache.parent, "RATCHET_CACHE_DIR", must_exist=False)
+    if any(binding.include or binding.setup_include for binding in bindings):
+        yield "git", _program("git")
+    for agent in dict.fromkeys(_agents(suite, bindings)):
+        yield agent.name or "agent-command", _agent(agent)
+    if webs := [binding for binding in bindings if isinstance(binding, Web)]:
+        yield "playwright", _playwright(suite.project, webs)
+        yield "browser", _browser()
+    for name, entry in suite.specs.runners.items():
+        if isinstance(entry.binding, Runner):
+            yield f"runner:{name}", examine_runner(entry.binding)
+        else:
+            yield f"runner:{name}", Readiness(entry.fault or "", "ratchet eval check")
+    if suite.config.scheduler:
+        yield "dask", _dask()
 
 
 def _describe(check: Diagnosis) -> str:
@@ -92,23 +110,21 @@ def _install(package: str, apt: str = "") -> str:
     return f"brew install {package}" if sys.platform == "darwin" else f"sudo apt-get install {apt or package}"
 
 
-def _program(name: str) -> Diagnosis:
+def _program(name: str) -> Readiness:
     path = shutil.which(name)
-    return _found(name, name, path or "not on PATH", None if path else _install(name))
+    return Readiness(path) if path else Readiness("not on PATH", _install(name))
 
 
-def _folder(name: str, folder: Path, variable: str, *, required: bool) -> Diagnosis:
+def _folder(folder: Path, variable: str, *, must_exist: bool) -> Readiness:
     """The cache is made when it is needed, so there the nearest folder that exists counts."""
     existing = next(place for place in (folder, *folder.parents) if os.path.exists(place))
-    usable = (
-        os.access(existing, os.W_OK | os.X_OK) and existing.is_dir() and (existing == folder or not required)
-    )
+    remedy = f'export {variable}="$(mktemp -d /var/tmp/ratchet.XXXX)"'
+    if (must_exist and existing != folder) or not (
+        existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
+    ):
+        return Readiness(f"{folder} can't be written", remedy)
     free = shutil.disk_usage(existing).free
-    detail = f"{folder}, {free / (1 << 30):.1f} GiB free" if usable else f"{folder} can't be written"
-    remedy = (
-        None if usable and free >= _LEAST_FREE else f'export {variable}="$(mktemp -d /var/tmp/ratchet.XXXX)"'
-    )
-    return _found(name, f"{name} folder", detail, remedy, required=required)
+    return Readiness(f"{folder}, {free / (1 << 30):.1f} GiB free", remedy if free < _LEAST_FREE else None)
 
 
 def _agents(suite: Suite, bindings: list[Binding | Runner]) -> Iterator[Agent]:
@@ -126,44 +142,31 @@ def _agents(suite: Suite, bindings: list[Binding | Runner]) -> Iterator[Agent]:
         yield as_agent(config.agent, override)
 
 
-def _agent(agent: Agent) -> Diagnosis:
-    if agent.is_api:
-        return _api(agent)
-    if agent.name:
+def _agent(agent: Agent) -> Readiness:
+    if not agent.name:
+        return Readiness(f"`{agent.command}` is set; doctor doesn't run it")
+    if not agent.is_api:
         path = find_program(agent.name, os.environ)
-        return _found(
-            agent.name, agent.name, path or "not on PATH", None if path else ADAPTERS[agent.name].install
-        )
-    return _found("agent-command", "agent command", f"`{agent.command}` is set; doctor doesn't run it")
-
-
-def _api(agent: Agent) -> Diagnosis:
-    name = str(agent.name)
+        return Readiness(path) if path else Readiness("not on PATH", ADAPTERS[agent.name].install)
     try:
-        detail = open_transport(agent, os.environ, Cancel()).diagnose(_API_SECONDS)
+        return Readiness(open_transport(agent, os.environ, Cancel()).diagnose(_API_SECONDS))
     except NotReady as failure:
-        return _found(name, _API_LABELS[name], failure.problem, failure.remedy)
+        return Readiness(failure.problem, failure.remedy)
     except NoReply as failure:
-        remedy = (
-            "ollama serve"
-            if name == "ollama"
-            else "# Check `model` and `baseUrl`, and that the server is up."
-        )
-        return _found(name, _API_LABELS[name], str(failure), remedy)
-    return _found(name, _API_LABELS[name], detail)
+        advice = "# Check `model` and `baseUrl`, and that the server is up."
+        return Readiness(str(failure), "ollama serve" if agent.name == "ollama" else advice)
 
 
-def _playwright(project: Project, bindings: list[Web]) -> Diagnosis:
+def _playwright(project: Project, bindings: list[Web]) -> Readiness:
     if not shutil.which("node"):
-        return _found("playwright", "Playwright", "node is not on PATH", _install("node", apt="npm"))
+        return Readiness("node is not on PATH", _install("node", apt="npm"))
     for binding in bindings:
         if not _gets_playwright(project, binding):
             has_fixture = binding.fixture and (project.fixtures / binding.fixture).is_dir()
             folder = project.fixtures / (binding.fixture or "") if has_fixture else project.root
             detail = f"nothing installs it for {binding.spec}: add it, and a `setup` such as `npm ci`"
-            remedy = f"cd {shlex.quote(str(folder))} && {playwright.INSTALL}"
-            return _found("playwright", "Playwright", detail, remedy)
-    return _found("playwright", "Playwright", "each web binding has it, or a setup that installs it")
+            return Readiness(detail, f"cd {shlex.quote(str(folder))} && {playwright.INSTALL}")
+    return Readiness("each web binding has it, or a setup that installs it")
 
 
 def _gets_playwright(project: Project, binding: Web) -> bool:
@@ -184,21 +187,16 @@ def _declares(folder: Path) -> bool:
     return False
 
 
-def _browser() -> Diagnosis:
-    """Optional, because only the fixture's Playwright config knows which browser it takes."""
+def _browser() -> Readiness:
     chosen = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     homes = [Path(home).expanduser() for home in ([chosen] if chosen else _PLAYWRIGHT_HOMES)]
     downloaded = (str(home) for home in homes if any(home.glob("*-[0-9]*")))
-    found = next(downloaded, None) or next(filter(None, map(shutil.which, _BROWSERS)), None)
-    remedy = None if found else "npx playwright install chromium"
-    return _found(
-        "browser", "browser", found or "none of Playwright's, and none on PATH", remedy, required=False
-    )
+    if found := next(downloaded, None) or next(filter(None, map(shutil.which, _BROWSERS)), None):
+        return Readiness(found)
+    return Readiness("none of Playwright's, and none on PATH", "npx playwright install chromium")
 
 
-def _dask() -> Diagnosis:
+def _dask() -> Readiness:
     if find_spec("distributed"):
-        return _found("dask", "Dask", "installed")
-    return _found(
-        "dask", "Dask", "not installed", f"{shlex.quote(sys.executable)} -m pip install distributed"
-    )
+        return Readiness("installed")
+    return Readiness("not installed", f"{shlex.quote(sys.executable)} -m pip install distributed")
