@@ -35,7 +35,7 @@ def check(arguments: Namespace) -> int:
     faults = list(dict.fromkeys(line for fault in found for line in mask(fault).splitlines()))
     summary = count(len(faults), "fault") if faults else "No faults."
     document = {"ok": not faults, "faults": faults, "checkFiles": survey.found}
-    answer(arguments, document, "\n".join([*survey.lines(), *faults, summary]))
+    answer(arguments, document, "\n".join([*survey.lines, *faults, summary]))
     return 1 if faults else 0
 
 
