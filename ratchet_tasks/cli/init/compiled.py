@@ -7,6 +7,9 @@ from ratchet_tasks.cli.init.proposal import Install, Proposal
 
 _JVM_TESTS = r"(^|/)src/test/.*\.(java|kt|groovy|scala)$"
 _GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+# A tool's name, program, arguments and reports. Without its flag, a failing test stops the other modules.
+_MAVEN = ("Maven", "mvn", "--batch-mode test -Dmaven.test.failure.ignore", "**/surefire-reports/TEST-*.xml")
+_GRADLE = ("Gradle", "gradle", "test --continue --no-daemon", "**/test-results/**/TEST-*.xml")
 _NEXTEST = [
     """printf '[profile.ratchet.junit]\\npath = "%s"\\n' "$RATCHET_JUNIT" > junit.toml""",
     "cargo nextest run --workspace --no-fail-fast --profile ratchet"
@@ -16,9 +19,7 @@ _NEXTEST = [
 
 def runners(files: Files) -> Iterator[Proposal]:
     yield from _go(files)
-    maven = list(_maven(files))
-    yield from maven
-    yield from (found for found in _gradle(files) if all(found.folder != other.folder for other in maven))
+    yield from _jvm(files)
     yield from _cargo(files)
 
 
@@ -32,21 +33,15 @@ def _go(files: Files) -> Iterator[Proposal]:
             )
 
 
-def _maven(files: Files) -> Iterator[Proposal]:
-    for folder in _outermost(files.packages("pom.xml")):
+def _jvm(files: Files) -> Iterator[Proposal]:
+    maven = _outermost(files.packages("pom.xml"))
+    for folder in dict.fromkeys([*maven, *_outermost(files.packages(*_GRADLE_FILES))]):
+        tool, program, arguments, reports = _MAVEN if folder in maven else _GRADLE
         if tests := files.below(folder, _JVM_TESTS):
-            program, install = _wrapper_or(files, folder, "mvnw", "mvn", "Maven")
-            # Otherwise a failing test keeps the modules that depend on its own from being tested.
-            run = [f"{program} --batch-mode test -Dmaven.test.failure.ignore"]
-            yield Proposal("maven", "junit", folder, tests, install, run, ["**/surefire-reports/TEST-*.xml"])
-
-
-def _gradle(files: Files) -> Iterator[Proposal]:
-    for folder in _outermost(files.packages(*_GRADLE_FILES)):
-        if tests := files.below(folder, _JVM_TESTS):
-            program, install = _wrapper_or(files, folder, "gradlew", "gradle", "Gradle")
-            run = [f"{program} test --continue --no-daemon"]
-            yield Proposal("gradle", "junit", folder, tests, install, run, ["**/test-results/**/TEST-*.xml"])
+            has_wrapper = join(folder, f"{program}w") in files
+            install = Install(f"built by {tool}", programs=["java" if has_wrapper else program])
+            run = f"./{program}w {arguments}" if has_wrapper else f"{program} {arguments}"
+            yield Proposal(tool.lower(), "junit", folder, tests, install, [run], [reports])
 
 
 def _cargo(files: Files) -> Iterator[Proposal]:
@@ -59,9 +54,3 @@ def _cargo(files: Files) -> Iterator[Proposal]:
 def _outermost(folders: list[str]) -> list[str]:
     """A build covers the modules below it."""
     return [folder for folder in folders if sum(above in folders for above in upwards(folder)) == 1]
-
-
-def _wrapper_or(files: Files, folder: str, wrapper: str, program: str, tool: str) -> tuple[str, Install]:
-    if join(folder, wrapper) in files:
-        return f"./{wrapper}", Install(f"built by {tool}", programs=["java"])
-    return program, Install(f"built by {tool}", programs=[program])

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from ratchet_tasks.system import git
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB
@@ -66,6 +68,9 @@ class Files:
     def json(self, path: str) -> Table:
         return self.parsed(path, json.loads)
 
+    def yaml(self, path: str) -> Table:
+        return self.parsed(path, yaml.safe_load)
+
     def ini(self, path: str) -> Table:
         return self.parsed(path, _parse_ini)
 
@@ -73,7 +78,7 @@ class Files:
         text = self.text(path)
         try:
             return table(parse(text)) if text.strip() else {}
-        except (ValueError, configparser.Error) as error:
+        except (ValueError, configparser.Error, yaml.YAMLError) as error:
             raise Refusal(f"{path} can't be read: {error}. Mend it, and run `ratchet init` again.") from None
 
 

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-import yaml
-
 from ratchet_tasks.cli.init.files import Files, Table, folder_of, join, strings, table
 from ratchet_tasks.cli.init.node_scripts import Scripts
 from ratchet_tasks.cli.init.proposal import Install, in_folder
@@ -38,7 +36,7 @@ class Package:
     @cached_property
     def member_globs(self) -> list[str]:
         """The package.json files of the workspace that it is the root of."""
-        listed = self._files.parsed(join(self.folder, "pnpm-workspace.yaml"), _parse_yaml).get("packages")
+        listed = self._files.yaml(join(self.folder, "pnpm-workspace.yaml")).get("packages")
         own = self.settings.get("workspaces")
         globs = strings(listed or table(own).get("packages") or own)
         return self._files.present(
@@ -143,10 +141,3 @@ def workspaces(files: Files, packages: dict[str, Package]) -> Iterator[Workspace
             members = [packages.get(home) or Package(files, home) for home in top.members() if home != folder]
             taken.update(member.folder for member in members)
             yield Workspace(files, top, members)
-
-
-def _parse_yaml(text: str) -> object:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise ValueError(error) from None
