@@ -11,7 +11,8 @@ from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.files import MIB, read_limited
 from ratchet_tasks.system.strict_json import without_repeats
 from ratchet_tasks.verdict import assessment
-from ratchet_tasks.verdict.assessment import Aggregate, Assessment, Finding
+from ratchet_tasks.verdict.assessment import Aggregate, Assessment
+from ratchet_tasks.verdict.masking import masked
 
 SIZE_LIMIT = 16 * MIB
 _EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -28,7 +29,7 @@ def aggregate(arguments: Namespace) -> int:
         seen.add(real)
     inputs = [_read(file) for file in arguments.files]
     try:
-        folded = _masked(assessment.aggregate(inputs, arguments.expect))
+        folded = masked(assessment.aggregate(inputs, arguments.expect), Project.secrets_here())
     except assessment.Malformed as error:
         raise Refusal(f"No decision: {error}.") from None
     except assessment.Incomplete as error:
@@ -46,16 +47,6 @@ def _read(file: str) -> Assessment:
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{file}: {error}. {advice}") from None
     return found
-
-
-def _masked(folded: Aggregate) -> Aggregate:
-    mask = Project.secrets_here().mask
-    folded.findings = [
-        Finding(f.severity, mask(f.claim), tuple(map(mask, f.evidence))) for f in folded.findings
-    ]
-    folded.uncertainties = list(map(mask, folded.uncertainties))
-    folded.recommendation = folded.recommendation and mask(folded.recommendation)
-    return folded
 
 
 def _describe(folded: Aggregate) -> str:

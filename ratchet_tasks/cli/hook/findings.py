@@ -14,7 +14,7 @@ from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.manifest import Mutation
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.digests import digest
-from ratchet_tasks.system.errors import Refusal
+from ratchet_tasks.system.errors import Refusal, Unavailable
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.report import Report
 
@@ -32,10 +32,6 @@ _LABELS = {
 _INCIDENTAL = re.compile(r"0x[0-9a-f]+|\d[\d.]* ?m?s\b|\d{8}T\d{9}Z-\w+|\d\d:\d\d:[\d.,]+|\nHistory: .*")
 
 
-class NotJudged(Exception):
-    """The hook could not check the tree, for a reason that is not the agent's to mend."""
-
-
 def judge(project: Project, options: Options) -> tuple[list[Finding], list[str]]:
     """The findings, and the entries of `include` that the run read."""
     try:
@@ -51,12 +47,12 @@ def judge(project: Project, options: Options) -> tuple[list[Finding], list[str]]
         and not plan.own.runners
         and any(isinstance(i.binding, LlmJudge) for i in plan.own.planned)
     ):
-        raise NotJudged("every case needs a model. `ratchet eval run` judges them.")
+        raise Unavailable("every case needs a model. `ratchet eval run` judges them.")
     session = Session(plan)
     with stdout_set_aside():
         execute(session)
     if session.cancel.signal or session.report is None:
-        raise NotJudged("it was interrupted.")
+        raise Unavailable("it was interrupted.")
     included = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
     files = sorted(entry for entry in included if (project.root / entry).is_file())
     return [] if session.report.status == "pass" else list(_of_report(session.report)), files
