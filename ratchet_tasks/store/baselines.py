@@ -27,6 +27,8 @@ _ADVICE = "Restore it from git, or promote a run with `ratchet eval baseline`."
 
 
 class Pointer(Shape):
+    """`baseline.json`, which names the promoted run."""
+
     run_id: str
 
 

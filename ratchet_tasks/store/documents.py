@@ -20,6 +20,8 @@ class TooNew(Refusal):
 
 
 class _Version(Shape):
+    """The key that says whether this release can read the rest of a file."""
+
     format_version: int = 0
 
 

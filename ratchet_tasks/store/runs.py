@@ -33,6 +33,8 @@ def read_run(path: Path, label: str) -> Run:
 
 
 class Runs:
+    """The stored runs of one project."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self.folder = project.runs
