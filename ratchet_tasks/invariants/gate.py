@@ -15,20 +15,18 @@ def evaluate(invariant: Invariant, context: Context) -> InvariantOutcome:
         found = _dispatch(invariant, context, overwritten)
     except (Refusal, Unavailable, OSError) as error:
         found = Evaluation("unevaluable", invariant.kind, describe(error))
-    mask = context.project.secrets.mask
-    measure, evidence = mask(plain(found.measure)), mask(plain(found.evidence))
     return InvariantOutcome(
         invariant.id,
         invariant.kind,
         found.status,
-        measure,
-        evidence,
+        plain(found.measure),
+        plain(found.evidence),
         list(found.mutants),
         found.exit_code or None,
-        description=invariant.description and mask(invariant.description),
-        command=invariant.command and mask(invariant.command),
+        description=invariant.description,
+        command=invariant.command,
         logs=found.logs or {},
-        overwritten=mask(plain(" ".join(overwritten))) or None,
+        overwritten=plain(" ".join(overwritten)) or None,
     )
 
 
