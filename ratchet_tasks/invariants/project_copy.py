@@ -1,21 +1,51 @@
 """The live project as a tree whose copies run their own code, not the original's."""
 
 import os
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from ratchet_tasks.invariants.context import Context, marked
+from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.project import Project
+from ratchet_tasks.system.files import remove
 from ratchet_tasks.system.text import whole_paths
 from ratchet_tasks.trees.pack import snapshot
 from ratchet_tasks.trees.scan import Treatment, checked_in, is_git_pointer, is_interpreter, scan
 from ratchet_tasks.trees.tree import Node, Tree, parent_of
 from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.redirect import Redirect
-from ratchet_tasks.workspace.working_copy import WorkingCopy
+from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 
-def read_project(project: Project, host: Host, pack: bytes) -> Tree:
+class ProjectCopies:
+    """The live project as one invariant read it, and copies in which nothing leads back to it.
+
+    `folder` is for the files that those copies are made from, and lasts until `close`.
+    """
+
+    def __init__(self, context: Context, invariant: Invariant) -> None:
+        self.host, self._timeout_ms = context.host(), context.timeout_ms
+        self._env = marked(self.host.env, invariant)
+        self.folder = self.host.scratch.new_folder()
+        self.tree = _read(context.project, self.host, os.fsencode(f"{self.folder}/project"))
+        self._redirect = Redirect(self.host, [self.tree], whole=True)
+
+    @contextmanager
+    def lend(self, tree: Tree, commands: str = "") -> Iterator[CopyWorkspace]:
+        """A pristine copy of the project's tree, or of one laid over it, in which to run the commands."""
+        with self.host.copies.lend(tree) as copy:
+            env = {name: relocate(value, self.host, copy.folder) for name, value in self._env.items()}
+            env |= self._redirect.variables(env, copy.folder)
+            env |= self._redirect.shims(env, copy.folder, os.fsencode(commands))
+            yield CopyWorkspace(self.host, copy.folder, env, self._timeout_ms, copy)
+
+    def close(self) -> None:
+        self.host.copies.drop(self.tree)
+        remove(Path(self.folder))
+
+
+def _read(project: Project, host: Host, pack: bytes) -> Tree:
     root = bytes(project.root)
     output = (project.runs, host.cache.resolve(), Path(host.scratch.folder))
     left_out = {b".git", *(os.path.relpath(bytes(folder), root) for folder in output)}
@@ -50,16 +80,3 @@ def _leaving(target: bytes) -> Treatment:
 
 def relocate(text: str, host: Host, folder: str) -> str:
     return whole_paths(host.live_paths).sub(lambda _: folder, text)
-
-
-def environment(env: Mapping[str, str], host: Host, copy: WorkingCopy, commands: str = "") -> dict[str, str]:
-    """For commands in the copy: nothing in it leads back to the live project."""
-    moved = {name: relocate(value, host, copy.folder) for name, value in env.items()}
-    redirect = _redirect(host, copy.tree.base)
-    moved |= redirect.variables(moved, copy.folder)
-    return moved | redirect.shims(moved, copy.folder, os.fsencode(commands))
-
-
-@lru_cache(maxsize=1)
-def _redirect(host: Host, tree: Tree) -> Redirect:
-    return Redirect(host, [tree], whole=True)

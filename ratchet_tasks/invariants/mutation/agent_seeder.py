@@ -12,18 +12,17 @@ from msgspec.structs import replace
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.calling import ask, with_retries
 from ratchet_tasks.agents.material import RULE, material
-from ratchet_tasks.invariants import project_copy
-from ratchet_tasks.invariants.context import Context, marked
 from ratchet_tasks.invariants.mutation.edits import Edit, Fault
 from ratchet_tasks.invariants.mutation.parsing import Source, changes_code
 from ratchet_tasks.invariants.mutation.scope import SOURCE_LIMIT, Scope
+from ratchet_tasks.invariants.project_copy import ProjectCopies, relocate
+from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, as_agent
 from ratchet_tasks.suite.manifest import Mutation
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.text import count
-from ratchet_tasks.trees.tree import Node, Tree
+from ratchet_tasks.trees.tree import Node
 from ratchet_tasks.workspace.working_copy import WorkingCopy
-from ratchet_tasks.workspace.workspace import pristine_copy
 
 _MOST_NAMED = 200
 _FAULTS = (
@@ -50,12 +49,11 @@ class _Waste(Enum):
 
 
 class AgentSeeder:
-    """The seeder that asks `eval.agent`, once for each unit of the budget."""
+    """The seeder that asks `eval.agent`, `budget` times. It is used like `SyntaxSeeder`."""
 
-    def __init__(self, scope: Scope, tree: Tree, invariant: Mutation, context: Context) -> None:
-        self._scope, self._tree, self._invariant, self._context = scope, tree, invariant, context
-        self._host = context.host()
-        self._agent = as_agent(context.config.agent, self._host.env.get(OVERRIDE_VARIABLE))
+    def __init__(self, scope: Scope, copies: ProjectCopies, invariant: Mutation, config: Config) -> None:
+        self._scope, self._copies, self._invariant, self._jobs = scope, copies, invariant, config.agent_jobs
+        self._agent = as_agent(config.agent, copies.host.env.get(OVERRIDE_VARIABLE))
         if self._agent.is_api:
             raise Unavailable(
                 "A model behind an API has no tools to seed a fault with. "
@@ -74,7 +72,7 @@ class AgentSeeder:
         attempts, self.capacity = self.capacity, 0
         if not attempts:
             return []
-        with ThreadPoolExecutor(min(attempts, self._context.config.agent_jobs)) as pool:
+        with ThreadPoolExecutor(min(attempts, self._jobs)) as pool:
             for result in pool.map(self._attempt, range(attempts)):
                 if isinstance(result, _Waste):
                     self._wasted[result] += 1
@@ -91,18 +89,13 @@ class AgentSeeder:
         return ", ".join(parts) + (f": {self._outages[min(self._outages)]}" if self._outages else ".")
 
     def _attempt(self, index: int) -> Fault | _Waste:
-        host, env = self._host, marked(self._host.env, self._invariant)
-        prompt = project_copy.relocate(_prompt(index, self._invariant, self._scope), host, ".")
+        host, agent = self._copies.host, self._agent
+        prompt = relocate(_prompt(index, self._invariant, self._scope), host, ".")
 
         def once(_: int) -> Fault | _Waste:
-            with pristine_copy(host, self._tree, self._context.timeout_ms) as workspace:
-                workspace.env = project_copy.environment(env, host, workspace.copy)
-                agent = self._agent
-                if agent.command:
-                    agent = replace(
-                        agent, command=project_copy.relocate(agent.command, host, workspace.folder)
-                    )
-                ask(agent, prompt, workspace, edits=True)
+            with self._copies.lend(self._copies.tree) as workspace:
+                command = agent.command and relocate(agent.command, host, workspace.folder)
+                ask(replace(agent, command=command), prompt, workspace, edits=True)
                 return _read_fault(workspace.copy, self._scope)
 
         try:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ratchet_tasks.invariants import project_copy
 from ratchet_tasks.invariants.mutation.edits import Edit, Fault
 from ratchet_tasks.invariants.mutation.focus import WHOLE, Focus, variables
+from ratchet_tasks.invariants.project_copy import relocate
 from ratchet_tasks.setups.python_layer import LAYER, PythonLayer
 from ratchet_tasks.suite.manifest import Mutation
 from ratchet_tasks.system.files import MIB, remove
@@ -32,8 +32,8 @@ class Attempt(NamedTuple):
 class Lane:
     """A copy that is made pristine before each use, so that a fault's diff is the whole mutant."""
 
-    def __init__(self, workspace: CopyWorkspace, invariant: Mutation, env: dict[str, str]) -> None:
-        self._workspace, self._invariant, self._env = workspace, invariant, env
+    def __init__(self, workspace: CopyWorkspace, invariant: Mutation) -> None:
+        self._workspace, self._invariant, self._env = workspace, invariant, workspace.env
         self._tree = workspace.copy.tree
         self._last_written: dict[str, int] = {}
         self._last_fault: Fault = ()
@@ -41,9 +41,7 @@ class Lane:
     def run(self, fault: Fault, test_limit_ms: int | None = None, focus: Focus = WHOLE) -> Attempt:
         workspace = self._workspace
         workspace.copy.sync(self._tree)
-        workspace.env = project_copy.environment(
-            self._env, workspace.host, workspace.copy, self._invariant.test
-        )
+        workspace.env = dict(self._env)
         self._contain_installs()
         # Restored files have their old times, so a build cache outside the copy would keep the last fault.
         undone = (Edit(edit.path, edit.before, edit.before) for edit in self._last_fault)
@@ -92,7 +90,7 @@ class Lane:
 
     def _step(self, step: Literal["build", "test"], command: str, limit_ms: int | None = None) -> Attempt:
         workspace, started = self._workspace, time.monotonic()
-        command = project_copy.relocate(command, workspace.host, workspace.folder)
+        command = relocate(command, workspace.host, workspace.folder)
         done = workspace.run(command, timeout_ms=limit_ms)
         return Attempt(step, done, round((time.monotonic() - started) * 1000))
 
@@ -106,9 +104,7 @@ class Lane:
         file.parent.mkdir(parents=True, exist_ok=True)
         content = edit.after
         if node is None or node.root_at:
-            content = os.fsencode(
-                project_copy.relocate(os.fsdecode(content), workspace.host, workspace.folder)
-            )
+            content = os.fsencode(relocate(os.fsdecode(content), workspace.host, workspace.folder))
         file.write_bytes(content)
         file.chmod(original.st_mode if original else 0o644)
         # Python reuses bytecode while the source has the same size and the same time in whole seconds.

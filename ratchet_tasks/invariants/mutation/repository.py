@@ -13,8 +13,8 @@ from ratchet_tasks.workspace.workspace import Workspace
 def private_repository(project: Path, workspace: Workspace) -> Tree | None:
     """A tree of just `.git`, with the project's history, refs and index. None when git has none to give.
 
-    It lasts as long as the workspace's folder, which must be empty. The objects are copied there once, and
-    not borrowed, because git sets the time of each borrowed object that it would otherwise write.
+    It lasts as long as the workspace's folder. The objects are copied there once, and not borrowed,
+    because git sets the time of each borrowed object that it would otherwise write.
     """
     try:
         # In a monorepo these paths lead from the project's root, which is the root of each copy.

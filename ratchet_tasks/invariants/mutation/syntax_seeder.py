@@ -43,18 +43,22 @@ class SyntaxSeeder:
 
     @property
     def capacity(self) -> int:
+        """The most faults that it could still give."""
         return min(len(self._candidates), self._most) - self._given
 
     @property
     def is_exhaustive(self) -> bool:
+        """Whether it has done all that it could, so that a lack of mutants is due to the code."""
         return self._given == len(self._candidates)
 
     def seed(self, wanted: int) -> list[Fault]:
+        """At most so many new faults, and none once it has no more to give."""
         chosen = self._candidates[self._given :][: min(wanted, self.capacity)]
         self._given += len(chosen)
         return [(self._edit(candidate),) for candidate in sorted(chosen)]
 
     def tally(self) -> str:
+        """A sentence on what became of its work."""
         total, left = len(self._candidates), len(self._candidates) - self._given
         spared = f" Comments spared {count(self._spared, 'candidate')}." if self._spared else ""
         if not total:

@@ -49,7 +49,6 @@ class Tester:
 
     def __init__(self, lanes: list[Lane], timeout_ms: int) -> None:
         self.lanes = lanes
-        self.had_to_take_turns = False
         self._timeout_ms = self._limit_ms = timeout_ms
         self._may_focus = False
         self._killers: dict[str, Focus] = {}
@@ -67,7 +66,7 @@ class Tester:
         """A failure stands if sound code still passes when run the same way. Others are tested again."""
         width = len(self.lanes)
         if not self._lanes_are_apart(trials):
-            self._take_turns()
+            del self.lanes[1:]
         # Writing the files again also clears the last mutant from a cache or an install outside the copy.
         commented = tuple({e.path: e.as_comment() for trial in trials for e in trial.fault}.values())
         try:
@@ -95,9 +94,6 @@ class Tester:
         mutant, *unchanged = self._spread(lambda fault, lane: lane.run(fault, self._limit_ms).done.ok, faults)
         return not mutant and all(unchanged)
 
-    def _take_turns(self) -> None:
-        self.lanes, self.had_to_take_turns = self.lanes[:1], True
-
     def _spread(self, work: Callable[[Item, Lane], Result], items: Sequence[Item]) -> list[Result]:
         idle: SimpleQueue[Lane] = SimpleQueue()
         for lane in self.lanes:
@@ -122,7 +118,7 @@ class Tester:
         if len(self.lanes) == 1:
             raise SoundCodeFails(failed, when)
         # Tests that clash on a port or a database fail, and that would count as catching the fault.
-        self._take_turns()
+        del self.lanes[1:]
         return self._pass_sound(harmless, when)
 
     def _test(self, fault: Fault, lane: Lane) -> Trial:
