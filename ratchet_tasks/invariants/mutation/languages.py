@@ -1,8 +1,7 @@
 """What the syntax seeder knows of each language. Kinds and fields are those of its tree-sitter grammar."""
 
 import posixpath
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 # https://ast-grep.github.io/reference/rule.html
 Rule = dict[str, Any]
@@ -21,30 +20,37 @@ _LEVELS = r"(trace|debug|info|warn|warning|error|exception|critical|fine|severe|
 _LOGGING = {"regex": f"{_LOGGER}{_LEVELS}|^debug(log)?\\("}
 
 
-@dataclass(frozen=True)
-class Language:
+def _statement(call: Rule) -> Rule:
+    return {"kind": "expression_statement", "has": call}
+
+
+def _returned(statement: str) -> Rule:
+    return {"inside": {"kind": statement}, "nthChild": 1}
+
+
+class Language(NamedTuple):
     """Where a language keeps what the operators change, and how it spells their results.
 
-    In the templates, `{}` is the original code.
+    The defaults suit most of C's family. In the templates, `{}` is the original code.
     """
 
     grammar: str
     functions: Rule
-    binary_operations: Rule
     assignments: Rule
-    # Each has a `condition` field.
-    branches: Rule
-    negations: Rule
     numbers: Rule
-    booleans: Rule
     strings: Rule
     # Calls whose result is not used.
     calls: Rule
-    returned: Rule
     # What to return instead, by a regex for the type that the function declares. The first match counts.
     wrong_values: dict[str, str]
     # Nothing inside these is mutated.
     irrelevant: tuple[Rule, ...]
+    binary_operations: Rule = kinds("binary_expression")
+    # Each has a `condition` field.
+    branches: Rule = kinds("if_statement while_statement do_statement ternary_expression")
+    negations: Rule = {"kind": "unary_expression", "regex": "^!"}
+    booleans: Rule = kinds("true false")
+    returned: Rule = _returned("return_statement")
     negated: str = "!({})"
     removed_call: str = "{{}}"
     result_field: str = "return_type"
@@ -52,14 +58,6 @@ class Language:
     inline_tests: Rule | None = None
     # What test commands print when they could not compile the code.
     compiler_refusal: str | None = None
-
-
-def _statement(call: Rule) -> Rule:
-    return {"kind": "expression_statement", "has": call}
-
-
-def _returned(statement: str) -> Rule:
-    return {"inside": {"kind": statement}, "nthChild": 1}
 
 
 _PYTHON = Language(
@@ -70,10 +68,8 @@ _PYTHON = Language(
     branches=kinds("if_statement elif_clause while_statement conditional_expression if_clause"),
     negations=kinds("not_operator"),
     numbers=kinds("integer float"),
-    booleans=kinds("true false"),
     strings=kinds("string concatenated_string"),
     calls=_statement(kinds("call await")),
-    returned=_returned("return_statement"),
     wrong_values={"^None$": "{}", "": "None"},
     irrelevant=(
         kinds("type type_alias_statement assert_statement"),
@@ -99,13 +95,9 @@ _JAVASCRIPT = Language(
         "not": {"all": [_NULLISH, {"any": [{"has": _NULLISH}, {"inside": _NULLISH}]}]},
     },
     assignments=kinds("augmented_assignment_expression"),
-    branches=kinds("if_statement while_statement do_statement ternary_expression"),
-    negations={"kind": "unary_expression", "regex": "^!"},
     numbers=kinds("number"),
-    booleans=kinds("true false"),
     strings=kinds("string template_string"),
     calls=_statement(kinds("call_expression await_expression")),
-    returned=_returned("return_statement"),
     wrong_values={"": "undefined"},
     irrelevant=(
         {"kind": "call_expression", **_LOGGING},
@@ -113,8 +105,7 @@ _JAVASCRIPT = Language(
     ),
 )
 
-_TYPESCRIPT = replace(
-    _JAVASCRIPT,
+_TYPESCRIPT = _JAVASCRIPT._replace(
     grammar="typescript",
     wrong_values={r"^: void$": "{}", "": "undefined as never"},
     irrelevant=(*_JAVASCRIPT.irrelevant, kinds("literal_type ambient_declaration")),
@@ -124,12 +115,9 @@ _TYPESCRIPT = replace(
 _GO = Language(
     grammar="go",
     functions=kinds("function_declaration method_declaration func_literal"),
-    binary_operations=kinds("binary_expression"),
     assignments=kinds("assignment_statement"),
     branches=kinds("if_statement"),
-    negations={"kind": "unary_expression", "regex": "^!"},
     numbers=kinds("int_literal float_literal"),
-    booleans=kinds("true false"),
     strings=kinds("interpreted_string_literal raw_string_literal"),
     calls=_statement({"kind": "call_expression", "not": _field("function", "^panic$")}),
     returned={
@@ -155,13 +143,11 @@ _GO = Language(
 _RUST = Language(
     grammar="rust",
     functions=kinds("function_item closure_expression"),
-    binary_operations=kinds("binary_expression"),
     assignments=kinds("compound_assignment_expr"),
     branches={
         **kinds("if_expression while_expression"),
         "not": {"has": {"field": "condition", **kinds("let_condition let_chain")}},
     },
-    negations={"kind": "unary_expression", "regex": "^!"},
     # The 0 of `pair.0` is a name.
     numbers={**kinds("integer_literal float_literal"), "not": {"inside": {"kind": "field_expression"}}},
     booleans=kinds("boolean_literal"),
@@ -200,15 +186,10 @@ _RUST = Language(
 _JAVA = Language(
     grammar="java",
     functions=kinds("method_declaration constructor_declaration lambda_expression"),
-    binary_operations=kinds("binary_expression"),
     assignments=kinds("assignment_expression"),
-    branches=kinds("if_statement while_statement do_statement ternary_expression"),
-    negations={"kind": "unary_expression", "regex": "^!"},
     numbers=kinds("decimal_integer_literal decimal_floating_point_literal"),
-    booleans=kinds("true false"),
     strings=kinds("string_literal"),
     calls=_statement(kinds("method_invocation")),
-    returned=_returned("return_statement"),
     wrong_values={"^boolean$": "!({})", "^(byte|short|char|int|long|float|double)$": "0", ".": "null"},
     irrelevant=(
         kinds("annotation assert_statement"),
@@ -225,7 +206,7 @@ _BY_SUFFIX = {
         (".py", _PYTHON),
         (".js .mjs .cjs .jsx", _JAVASCRIPT),
         (".ts .mts .cts", _TYPESCRIPT),
-        (".tsx", replace(_TYPESCRIPT, grammar="tsx")),
+        (".tsx", _TYPESCRIPT._replace(grammar="tsx")),
         (".go", _GO),
         (".rs", _RUST),
         (".java", _JAVA),
