@@ -60,11 +60,11 @@ def _standing(contributor: Contribution, verdicts: Counter[str], report: Report)
     if name == "regression":
         if report.diff.baseline_run_id is None:
             return Standing(name, "idle", "no baseline (--baseline-ref HEAD compares with the last commit)")
-        return (
-            Standing(name, "pass", "pass")
-            if score.passed + score.fail
-            else Standing(name, "idle", "not judged")
-        )
+        if not score.passed + score.fail:
+            return Standing(name, "idle", "not judged")
+        if len(report.diff.new_cases) == score.total:
+            return Standing(name, "idle", "nothing to compare, since every case is new")
+        return Standing(name, "pass", "pass")
     judged, unjudged = verdicts["pass"] + verdicts["fail"], verdicts["unjudged"]
     if unjudged:
         words = f"{unjudged} of {judged + unjudged} not judged" if judged else "not judged"

@@ -20,6 +20,7 @@ def test_the_first_suite_says_so(box):
         0,
         ["main has no suite yet, so an edited test goes unseen until .ratchet/ is committed there."],
     )
+    assert "regression: nothing to compare, since every case is new" in box.eval("report", "latest").stdout
 
 
 def test_a_project_that_moved_is_not_a_first_suite(box):
