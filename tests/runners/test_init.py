@@ -164,6 +164,28 @@ def test_go_and_nodes_own_runner_in_one_repository(box):
     adopt(box, "web/sum.js", ["go/api#TestIt"], ["node-test/test#adds"])
 
 
+@pytest.mark.parametrize(
+    ("name", "needs", "has_uv", "said"),
+    [
+        ("msgspec", [], False, "run in the active Python environment, since uv is not on PATH"),
+        ("msgspec", [], True, "installed by uv from uv.lock"),
+        ("msgspec", ["absent-here"], False, "First: pip install uv"),
+        ("shop", [], False, "First: pip install uv"),
+    ],
+)
+def test_without_uv_an_environment_that_has_the_project_serves(box, name, needs, has_uv, said):
+    """A project called msgspec is installed wherever these tests run."""
+    for program in ("git", "ratchet", "python"):
+        box.program(program, f'exec {shutil.which(program, path=box.env["PATH"])} "$@"')
+    if has_uv:
+        box.program("uv", "true")
+    box.env["PATH"] = str(box.bin)
+    box.write("pyproject.toml", f'[project]\nname = "{name}"\ndependencies = {needs}\n')
+    box.write("uv.lock", "")
+    box.write("test_shop.py", TEST)
+    assert said in box.call("ratchet", "init").stdout
+
+
 def test_a_second_init_keeps_an_edited_spec(box):
     box.write("test_shop.py", TEST)
     assert box.call("ratchet", "init").stdout.startswith("found    pytest: 1 test file, run in the active")

@@ -35,12 +35,22 @@ class _Locked(NamedTuple):
 
 def installer(files: Files, folder: str, needs: list[str]) -> Install:
     """`needs` are the packages that run the tests, the runner's first."""
-    for home in upwards(folder):
-        for name, read in (("uv.lock", _uv), ("poetry.lock", _poetry)):
-            if (lock := join(home, name)) in files:
-                return _from_lock(files, read(files, lock, needs[0]), folder, needs)
     project = PythonProject(files, folder)
+    for home in upwards(folder):
+        for tool, read in (("uv", _uv), ("poetry", _poetry)):
+            if (lock := join(home, f"{tool}.lock")) in files:
+                active = _instead_of(tool, files, project, needs)
+                return active or _from_lock(files, read(files, lock, needs[0]), folder, needs)
     return _pip(files, project, needs) or _active_environment(files, project, needs)
+
+
+def _instead_of(tool: str, files: Files, project: PythonProject, needs: list[str]) -> Install | None:
+    """The active environment, if the lock file's tool is missing and the project is installed there."""
+    if shutil.which(tool) or _normal(project.name) not in _installed_packages():
+        return None
+    install = _active_environment(files, project, needs)
+    install.summary += f", since {tool} is not on PATH"
+    return None if install.advice else install
 
 
 def _uv(files: Files, lock: str, runner: str) -> _Locked:
