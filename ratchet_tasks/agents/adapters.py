@@ -39,6 +39,10 @@ class Reply(NamedTuple):
     model: str | None = None
 
 
+# Each prompt of a conversation, with its reply.
+Transcript = list[tuple[str, Reply]]
+
+
 class NoReply(Exception):
     """A call that gave no answer. If `final`, asking again can't help.
 

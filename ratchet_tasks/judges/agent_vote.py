@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from ratchet_tasks.agents.adapters import Reply
+from ratchet_tasks.agents.adapters import Reply, Transcript
 from ratchet_tasks.agents.calling import ask, with_retries
 from ratchet_tasks.agents.material import material
 from ratchet_tasks.judges.inputs import CAPTURE, Input
 from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.judges.prompt import ANSWER_SCHEMA, agent_prompt, second_request
 from ratchet_tasks.judges.reply import read_reply
-from ratchet_tasks.judges.transcript import Transcript
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.jury import Agent
 from ratchet_tasks.verdict.outcome import Clause, Vote
@@ -18,10 +17,15 @@ _EVIDENCE_LIMIT = 4000
 
 
 def cast_vote(
-    context: JobContext, binding: LlmJudge, agent: Agent, seat: int, inputs: list[Input], captured: str | None
+    context: JobContext,
+    binding: LlmJudge,
+    agent: Agent,
+    inputs: list[Input],
+    captured: str | None,
+    transcript: Transcript,
 ) -> Vote:
-    """Raises NoReply when there is no vote."""
-    mask, transcript = context.host.secrets.mask, Transcript(context, seat)
+    """Adds each exchange to `transcript`. Raises NoReply when there is no vote."""
+    mask = context.host.secrets.mask
     # The agent sees the clauses masked, and repeats them so.
     rubric = [mask(clause) for clause in context.job.rubric]
     files = [item for item in inputs if item.path != CAPTURE] if agent.command and binding.inputs else []
@@ -31,22 +35,18 @@ def cast_vote(
             shown = [_show(item, Path(workspace.side_dir, f"input-{n}")) for n, item in enumerate(files, 1)]
             prompt = agent_prompt(context.job.case.gherkin, binding, rubric, captured, shown, follow_up)
             reply = ask(agent, prompt, workspace, schema=ANSWER_SCHEMA)
-        transcript.add(prompt, reply)
+        transcript.append((prompt, reply))
         return reply
 
-    try:
-        reply = with_retries(lambda _: request(""), context.host.cancel)
+    reply = with_retries(lambda _: request(""), context.host.cancel)
+    reading = read_reply(reply.text, rubric)
+    if reading.doubt:
+        follow_up = second_request(reply.text, reading.doubt)
+        reply = with_retries(lambda _: request(follow_up), context.host.cancel)
         reading = read_reply(reply.text, rubric)
-        if reading.doubt:
-            follow_up = second_request(reply.text, reading.doubt)
-            reply = with_retries(lambda _: request(follow_up), context.host.cancel)
-            reading = read_reply(reply.text, rubric)
-    finally:
-        kept = transcript.keep()
     # Masked before the cut, which could leave half of a secret.
     clauses = [Clause(c.clause, c.passed, mask(c.evidence)[:_EVIDENCE_LIMIT]) for c in reading.clauses]
-    passed = all(clause.passed for clause in clauses)
-    return Vote(passed, clauses, model=agent.model or reply.model, transcript=kept, usage=transcript.usage)
+    return Vote(all(clause.passed for clause in clauses), clauses, model=agent.model or reply.model)
 
 
 def _show(item: Input, place: Path) -> str:

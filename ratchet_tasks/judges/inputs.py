@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ratchet_tasks.judges.invisible import masked_through_colours
 from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.system.digests import digest
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB
 from ratchet_tasks.system.output import Output
-from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.trees.includes import select
 
@@ -61,7 +61,7 @@ def collect(
     context: JobContext, folder: str, globs: list[str] | None, captured: Output | None
 ) -> list[Input]:
     """Raises NoInput when a glob matches nothing, or there is nothing to show."""
-    root, mask = Path(folder).resolve(), partial(_masked, context.host.secrets)
+    root, mask = Path(folder).resolve(), partial(masked_through_colours, mask=context.host.secrets.mask)
     if globs is None:
         paths = {path for path in _own_files(context) if not _is_image(path) and _can_show(root, path)}
     else:
@@ -79,13 +79,6 @@ def collect(
     if not inputs:
         raise NoInput("the working copy holds no text file to show the model")
     return inputs
-
-
-def _masked(secrets: Secrets, text: str) -> str:
-    """Colour codes stay, since a scenario may be about them, unless they hide a secret."""
-    text = secrets.mask(text)
-    bare = plain(text)
-    return text if bare == text or (masked := secrets.mask(bare)) == bare else masked
 
 
 def _is_image(path: str) -> bool:

@@ -10,12 +10,15 @@ _ZERO_WIDTH = "[\u00ad\u200b-\u200f\u2060\ufeff]"
 _MOST_LINES, _LINE_LIMIT = 5, 300
 
 
+def masked_through_colours(text: str, mask: Callable[[str], str]) -> str:
+    """Colour codes stay, since a scenario may be about them, unless one splits a secret and so hides it."""
+    bare = plain(text := mask(text))
+    return text if bare == text or (masked := mask(bare)) == bare else masked
+
+
 def reveal(text: str, mask: Callable[[str], str]) -> str:
     """Writes each invisible character as an escape, such as `\\x1b` or `\\r`."""
-    text = mask(text)
-    # A colour code in the middle of a secret hides it from the mask, and an escape would do the same.
-    if (masked := mask(bare := plain(text))) != bare:
-        return masked
+    text = masked_through_colours(text, mask)
     return re.sub(
         r"[^ -~\n]", lambda found: found[0] if found[0].isprintable() else ascii(found[0])[1:-1], text
     )

@@ -3,14 +3,15 @@
 import time
 from dataclasses import dataclass, field
 
-from ratchet_tasks.agents.adapters import NoReply
+from ratchet_tasks.agents.adapters import NoReply, Transcript
 from ratchet_tasks.judges import agent_vote
 from ratchet_tasks.judges.inputs import Input, NoInput, collect
 from ratchet_tasks.judges.job import JobContext, Judgement
+from ratchet_tasks.store.artifacts import LOG_LIMIT
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE, Agent, Seating, as_agent
 from ratchet_tasks.system.errors import Unavailable, describe
-from ratchet_tasks.verdict.outcome import Outcome, decided, errored
+from ratchet_tasks.verdict.outcome import Outcome, decided, errored, total_usage
 
 _CAPTURE_IN_PROMPT = 100_000
 
@@ -78,17 +79,29 @@ class VoteJudge:
         # A worker of a cluster may have an override of its own.
         agent, started = as_agent(self.agent, context.host.env.get(OVERRIDE_VARIABLE)), time.monotonic()
         inputs, captured = self.evidence.inputs, self.evidence.captured
+        transcript: Transcript = []
         try:
             if agent.is_api:
                 from ratchet_tasks.judges.api.vote import cast_vote
 
-                vote = cast_vote(context, self.binding, agent, self.seat, inputs)
+                vote = cast_vote(context, self.binding, agent, self.seat, inputs, transcript)
             else:
-                vote = agent_vote.cast_vote(context, self.binding, agent, self.seat, inputs, captured)
+                vote = agent_vote.cast_vote(context, self.binding, agent, inputs, captured, transcript)
         except (NoReply, Unavailable, OSError) as error:
             return Judgement(obstacle=errored(describe(error)))
+        finally:
+            kept = self._keep(transcript, context) if transcript else None
         vote.seat, vote.agent = self.seat, agent.name or "command"
+        vote.transcript, vote.usage = kept, total_usage([reply.usage for _, reply in transcript])
         vote.duration_ms = round((time.monotonic() - started) * 1000)
         return Judgement(
             {context.job.case.id: Outcome("pass" if vote.passed else "fail", "", "judged", votes=[vote])}
         )
+
+    def _keep(self, transcript: Transcript, context: JobContext) -> str | None:
+        """Writes its end among the case's artifacts, and returns the path."""
+        text = "\n".join(
+            f"PROMPT\n\n{prompt}\nREPLY\n\n{reply.text.rstrip()}\n" for prompt, reply in transcript
+        )
+        data = context.host.secrets.mask(text).encode(errors="replace")
+        return context.job.artifacts.keep(f"vote-{self.seat}.txt", data[-LOG_LIMIT:])

@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from ratchet_tasks.agents.adapters import NoReply
+from ratchet_tasks.agents.adapters import NoReply, Transcript
 from ratchet_tasks.agents.calling import with_retries
 from ratchet_tasks.agents.transports import shared_transport
 from ratchet_tasks.agents.transports.protocol import Request, TooLong
@@ -13,7 +13,6 @@ from ratchet_tasks.judges.api.questions import Observation
 from ratchet_tasks.judges.inputs import Input, batches
 from ratchet_tasks.judges.job import JobContext
 from ratchet_tasks.judges.prompt import describe_case
-from ratchet_tasks.judges.transcript import Transcript
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.jury import Agent
 from ratchet_tasks.verdict.assessment import Assessment, Incomplete, Malformed, aggregate
@@ -27,13 +26,19 @@ _LONGEST_REPLY_FACTOR = 4
 _SMALLEST_PIECE = 200
 
 
-def cast_vote(context: JobContext, binding: LlmJudge, agent: Agent, seat: int, inputs: list[Input]) -> Vote:
-    """Raises NoReply when there is no vote."""
-    assessor = _Assessor(context, binding, agent, seat)
+def cast_vote(
+    context: JobContext,
+    binding: LlmJudge,
+    agent: Agent,
+    seat: int,
+    inputs: list[Input],
+    transcript: Transcript,
+) -> Vote:
+    """Adds each exchange to `transcript`. Raises NoReply when there is no vote."""
+    assessor = _Assessor(context, binding, agent, seat, transcript)
     try:
         assessor.assess(inputs)
     finally:
-        transcript = assessor.transcript.keep()
         if listed := [{"input": input_id, "assessment": item} for input_id, item in assessor.assessments]:
             data = context.host.secrets.mask_bytes(msgspec.json.format(msgspec.json.encode(listed)))
             context.job.artifacts.keep(f"vote-{seat}-assessments.json", data)
@@ -44,15 +49,9 @@ def cast_vote(context: JobContext, binding: LlmJudge, agent: Agent, seat: int, i
         folded = aggregate([item for _, item in assessor.assessments], assessor.required, gaps)
     except (Incomplete, Malformed) as error:
         raise NoReply(f"The aggregation is incomplete: {error}.") from None
-    return Vote(
-        folded.decision == "pass",
-        [_clause(position, text, observations) for position, text in enumerate(rubric)],
-        model=assessor.model.name,
-        model_digest=assessor.model.digest,
-        transcript=transcript,
-        usage=assessor.transcript.usage,
-        assessment=folded,
-    )
+    clauses = [_clause(position, text, observations) for position, text in enumerate(rubric)]
+    model, digest = assessor.model.name, assessor.model.digest
+    return Vote(folded.decision == "pass", clauses, model=model, model_digest=digest, assessment=folded)
 
 
 def _clause(position: int, text: str, observations: list[Observation]) -> Clause:
@@ -65,7 +64,9 @@ def _clause(position: int, text: str, observations: list[Observation]) -> Clause
 class _Assessor:
     """Shows a model every input, in requests that fit. `required` counts the inputs, as they were split."""
 
-    def __init__(self, context: JobContext, binding: LlmJudge, agent: Agent, seat: int) -> None:
+    def __init__(
+        self, context: JobContext, binding: LlmJudge, agent: Agent, seat: int, transcript: Transcript
+    ) -> None:
         host, job = context.host, context.job
         self._cancel, self._seat, self._seconds = host.cancel, seat, job.timeout_ms / 1000
         self._transport = shared_transport(agent, host)
@@ -76,7 +77,7 @@ class _Assessor:
         self.required = 0
         self.assessments: list[tuple[str, Assessment]] = []
         self.observations: list[Observation] = []
-        self.transcript = Transcript(context, seat)
+        self._transcript = transcript
 
     def assess(self, inputs: list[Input]) -> None:
         image = next((item.path for item in inputs if item.image is not None), None)
@@ -118,5 +119,5 @@ class _Assessor:
             reply_tokens=_LONGEST_REPLY_FACTOR * self._reply_tokens,
         )
         reply = self._transport.send(request, self._seconds)
-        self.transcript.add(request.prompt, reply)
+        self._transcript.append((request.prompt, reply))
         return questions.observe(reply.text, batch, self.rubric)
