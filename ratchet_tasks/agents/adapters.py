@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ratchet_tasks.system.process import Finished
 from ratchet_tasks.verdict.outcome import Usage
 
 # The HTTP statuses of a refused request, login or model.
@@ -21,14 +22,6 @@ class Call(NamedTuple):
     model: str | None
     edits: bool
     schema: Mapping[str, object] | None
-
-
-class Printed(NamedTuple):
-    """An agent's exit status and output."""
-
-    code: int
-    stdout: str
-    stderr: str
 
 
 class Reply(NamedTuple):
@@ -64,7 +57,7 @@ class Adapter(NamedTuple):
     programs: tuple[str, ...]
     install: str
     arguments: Callable[[Call], list[str]]
-    read: Callable[[Call, Printed], Reply]
+    read: Callable[[Call, Finished], Reply]
     settings: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
     quote: Callable[[Call, str], str] = lambda _, prompt: prompt
@@ -102,12 +95,12 @@ def _claude_arguments(call: Call) -> list[str]:
     ]
 
 
-def _claude_read(call: Call, printed: Printed) -> Reply:
-    result = _object(printed.stdout)
+def _claude_read(call: Call, done: Finished) -> Reply:
+    result = _object(done.stdout.text())
     text, status = result.get("result"), result.get("api_error_status")
     if not result.get("is_error") and isinstance(structured := result.get("structured_output"), dict):
         text = json.dumps(structured, ensure_ascii=False)
-    if printed.code or result.get("is_error") or status or not isinstance(text, str):
+    if done.code or result.get("is_error") or status or not isinstance(text, str):
         errors = result.get("errors")
         cause = text or ("; ".join(map(str, errors)) if isinstance(errors, list) else "")
         raise NoReply(str(cause), final=status in _REFUSALS)
@@ -133,11 +126,11 @@ def _codex_arguments(call: Call) -> list[str]:
     ]
 
 
-def _codex_read(call: Call, printed: Printed) -> Reply:
-    events = [_object(line) for line in printed.stdout.split("\n") if line.startswith("{")]
+def _codex_read(call: Call, done: Finished) -> Reply:
+    events = [_object(line) for line in done.stdout.text().split("\n") if line.startswith("{")]
     failures = [_mapping(event.get("error")) for event in events if event.get("type") == "turn.failed"]
     answer = Path(call.side_dir, "answer")
-    if printed.code or failures or not answer.is_file():
+    if done.code or failures or not answer.is_file():
         causes = failures or [event for event in events if event.get("type") == "error"]
         cause = str(causes[-1].get("message", "")) if causes else ""
         raise NoReply(cause, final=any(f"unexpected status {status}" in cause for status in _REFUSALS))
@@ -178,12 +171,12 @@ def _gemini_quote(call: Call, prompt: str) -> str:
     return f"{note}\n\n{prompt}".replace("@", "\\@")
 
 
-def _gemini_read(call: Call, printed: Printed) -> Reply:
-    result = _object(printed.stdout) or _object(printed.stderr)
+def _gemini_read(call: Call, done: Finished) -> Reply:
+    result = _object(done.stdout.text()) or _object(done.stderr.text())
     text, error = result.get("response"), result.get("error")
-    if printed.code or error or not isinstance(text, str):
+    if done.code or error or not isinstance(text, str):
         # No login, bad input, bad config, an untrusted folder.
-        raise NoReply(str(_mapping(error).get("message", "")), final=printed.code in (41, 42, 52, 55))
+        raise NoReply(str(_mapping(error).get("message", "")), final=done.code in (41, 42, 52, 55))
     models = _mapping(_mapping(result.get("stats")).get("models"))
     tokens = [_mapping(_mapping(model).get("tokens")) for model in models.values()]
     spent = Usage(_sum(tokens, "prompt"), _sum(tokens, "candidates", "thoughts"))
@@ -194,12 +187,13 @@ def _cursor_arguments(call: Call) -> list[str]:
     return ["-p", "--trust", "--output-format", "text", *_model("--model", call), "--sandbox", "enabled"]
 
 
-def read_stdout(call: Call, printed: Printed) -> Reply:
-    if printed.code:
+def _read_stdout(call: Call, done: Finished) -> Reply:
+    if done.code:
         raise NoReply("")
-    return Reply(printed.stdout)
+    return Reply(done.stdout.text())
 
 
+ANY_COMMAND = Adapter((), "", lambda _: [], _read_stdout)
 ADAPTERS = {
     "claude": Adapter(
         ("claude",),
@@ -233,7 +227,7 @@ ADAPTERS = {
         ("cursor-agent", "agent"),
         "curl https://cursor.com/install -fsS | bash",
         _cursor_arguments,
-        read_stdout,
+        _read_stdout,
         (
             *(".cursor", ".cursorrules", ".claude", ".agents", ".mcp.json"),
             *("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from ratchet_tasks.agents.adapters import ADAPTERS, Call, NoReply, Printed, Reply, read_stdout
+from ratchet_tasks.agents.adapters import ADAPTERS, ANY_COMMAND, Call, NoReply, Reply
 from ratchet_tasks.suite.jury import Agent
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.files import MIB
@@ -60,25 +60,23 @@ def ask(
     """Secrets are masked both ways. An agent that can is held to `schema`. Raises NoReply."""
     host = workspace.host
     call = Call(workspace.folder, workspace.side_dir, workspace.env, agent.model, edits, schema)
-    prompt = host.secrets.mask(prompt).encode(errors="replace").decode()
-    adapter = ADAPTERS[agent.name] if agent.name else None
+    adapter = ADAPTERS[agent.name] if agent.name else ANY_COMMAND
     command: str | list[str] = agent.command or ""
-    if agent.name and adapter:
+    if agent.name:
         program = find_program(agent.name, workspace.env)
         if program is None:
             raise NoReply(f"{adapter.programs[0]} is not on PATH. Install it: {adapter.install}", final=True)
         command = [program, *adapter.arguments(call)]
-        prompt = adapter.quote(call, prompt)
-    with _set_aside(workspace.copy, adapter.settings if adapter else ()):
-        done = workspace.run(command, env=adapter.env if adapter else None, stdin=prompt.encode())
+    prompt = adapter.quote(call, host.secrets.mask(prompt).encode(errors="replace").decode())
+    with _set_aside(workspace.copy, adapter.settings):
+        done = workspace.run(command, env=adapter.env, stdin=prompt.encode())
     who = agent.name or "the agent command"
     if max(done.stdout.size, done.stderr.size) > REPLY_LIMIT:
         raise NoReply(f"{who} printed more than the limit of {REPLY_LIMIT // MIB} MiB.", final=True)
     try:
         if done.overrun:
             raise NoReply("")
-        printed = Printed(done.code, done.stdout.text(), done.stderr.text())
-        reply = (adapter.read if adapter else read_stdout)(call, printed)
+        reply = adapter.read(call, done)
     except NoReply as failure:
         cause = host.secrets.mask(plain(str(failure)))[:_CAUSE_LIMIT]
         detail = f"{cause} ({done.status})" if cause else done.summary()

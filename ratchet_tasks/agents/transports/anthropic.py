@@ -1,6 +1,5 @@
 """Anthropic's Messages API."""
 
-import base64
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,14 +8,7 @@ import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.transports.protocol import Request, TooLong, decode
-from ratchet_tasks.agents.transports.sdk import (
-    PROBE_TOKENS,
-    Completion,
-    Part,
-    SdkTransport,
-    media_type,
-    text_of,
-)
+from ratchet_tasks.agents.transports.sdk import Completion, Part, SdkTransport, text_of
 from ratchet_tasks.verdict.outcome import Usage
 
 _MOST_REPLY_TOKENS = 16_000
@@ -54,23 +46,16 @@ class Anthropic(SdkTransport):
             return anthropic.Anthropic(auth_token=key, **settings)
         return anthropic.Anthropic(api_key=key, **settings)
 
-    def _body(self, request: Request, *, is_probe: bool) -> dict[str, object]:
-        content: object = request.prompt
-        if request.image is not None:
-            data = base64.b64encode(request.image).decode()
-            source = {"type": "base64", "media_type": media_type(request.image), "data": data}
-            content = [{"type": "image", "source": source}, {"type": "text", "text": content}]
-        # The limit is required, and must leave room for a model that thinks first.
-        limit = PROBE_TOKENS if is_probe else min(self._model.context // 2, _MOST_REPLY_TOKENS)
-        body: dict[str, object] = {
-            "model": self._model.name,
-            "messages": [{"role": "user", "content": content}],
-            "max_tokens": limit,
-        }
+    def _image(self, media_type: str, data: str) -> object:
+        return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
+
+    def _options(self, request: Request) -> dict[str, object]:
+        """A limit on the reply is required, and must leave room for a model that thinks first."""
+        options: dict[str, object] = {"max_tokens": min(self._model.context // 2, _MOST_REPLY_TOKENS)}
         if request.schema:
             schema = anthropic.transform_schema(dict(request.schema))
-            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-        return body
+            options["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return options
 
     def _read(self, data: bytes) -> Completion:
         answer = decode(data, _Answer, f"The answer of {self._address}")

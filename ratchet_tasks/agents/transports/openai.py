@@ -1,6 +1,5 @@
 """OpenAI's Chat Completions API, which most other providers and local servers offer too."""
 
-import base64
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -9,14 +8,7 @@ import openai
 
 from ratchet_tasks.agents.adapters import NoReply
 from ratchet_tasks.agents.transports.protocol import Request, TooLong, decode
-from ratchet_tasks.agents.transports.sdk import (
-    PROBE_TOKENS,
-    Completion,
-    Part,
-    SdkTransport,
-    media_type,
-    text_of,
-)
+from ratchet_tasks.agents.transports.sdk import Completion, Part, SdkTransport, text_of
 from ratchet_tasks.verdict.outcome import Usage
 
 
@@ -65,21 +57,16 @@ class OpenAI(SdkTransport):
         organization, project = env.get("OPENAI_ORG_ID"), env.get("OPENAI_PROJECT_ID")
         return openai.OpenAI(api_key=key, organization=organization, project=project, **settings)
 
-    def _body(self, request: Request, *, is_probe: bool) -> dict[str, object]:
-        content: object = request.prompt
-        if request.image is not None:
-            url = f"data:{media_type(request.image)};base64,{base64.b64encode(request.image).decode()}"
-            content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": content}]
-        body: dict[str, object] = {
-            "model": self._model.name,
-            "messages": [{"role": "user", "content": content}],
-            "temperature": request.temperature,
-        }
+    def _image(self, media_type: str, data: str) -> object:
+        return {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{data}"}}
+
+    def _options(self, request: Request) -> dict[str, object]:
+        """The reply gets no limit, because a reasoning model's thoughts would count towards it."""
+        options: dict[str, object] = {"temperature": request.temperature}
         if request.schema:
             schema = {"name": "answers", "strict": True, "schema": request.schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        # A real reply gets no limit, because a reasoning model's thoughts would count towards it.
-        return body | ({"max_tokens": PROBE_TOKENS} if is_probe else {})
+            options["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return options
 
     def _read(self, data: bytes) -> Completion:
         answer = decode(data, _Answer, f"The answer of {self._address}")

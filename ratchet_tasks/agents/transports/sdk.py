@@ -1,5 +1,6 @@
 """What the OpenAI and Anthropic transports share: keys, errors, and nearly compatible servers."""
 
+import base64
 import re
 import time
 from abc import ABC, abstractmethod
@@ -14,13 +15,7 @@ import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply, Reply
 from ratchet_tasks.agents.calling import with_retries
-from ratchet_tasks.agents.transports.protocol import (
-    DEFAULT_CONTEXT,
-    Model,
-    NotReady,
-    Request,
-    TooLong,
-)
+from ratchet_tasks.agents.transports.protocol import DEFAULT_CONTEXT, Model, NotReady, Request, TooLong
 from ratchet_tasks.agents.transports.token_counts import TokenCounts
 from ratchet_tasks.suite.jury import Agent, is_http_address
 from ratchet_tasks.system.cancel import Cancel
@@ -29,7 +24,8 @@ from ratchet_tasks.system.secrets import MASK, Secrets
 from ratchet_tasks.system.text import plain
 from ratchet_tasks.verdict.outcome import Usage, total_usage
 
-PROBE_TOKENS = 16
+_PROBE_TOKENS = 16
+_MEDIA_TYPES = {b"\xff\xd8": "image/jpeg", b"RI": "image/webp"}
 # The SDKs insist on a key, and a local server needs none.
 _NO_KEY = "none"
 _QUOTED_LIMIT = 500
@@ -72,8 +68,12 @@ class SdkTransport(ABC):
         """The SDK's client."""
 
     @abstractmethod
-    def _body(self, request: Request, *, is_probe: bool) -> dict[str, object]:
-        """A probe is sent only for its token count, so its reply is kept short."""
+    def _image(self, media_type: str, data: str) -> object:
+        """The part of a message that holds an image in base64."""
+
+    @abstractmethod
+    def _options(self, request: Request) -> dict[str, object]:
+        """A request's parameters besides the model and the messages."""
 
     @abstractmethod
     def _read(self, data: bytes) -> Completion: ...
@@ -114,7 +114,7 @@ class SdkTransport(ABC):
         return self._counts is None or self._counts.has_vision(seconds)
 
     def send(self, request: Request, seconds: float) -> Reply:
-        completion = self._complete(self._body(request, is_probe=False), seconds)
+        completion = self._complete(request, seconds)
         probe = self._counts.require_whole(request, completion.usage, seconds) if self._counts else None
         if completion.failure:
             raise completion.failure
@@ -123,19 +123,30 @@ class SdkTransport(ABC):
     def diagnose(self, seconds: float) -> str:
         """Only a request can tell: a server may list its models whatever the key, and omits aliases."""
         with suppress(TooLong):
-            self._complete(self._body(Request("Say OK."), is_probe=True), seconds)
+            self._complete(Request("Say OK."), seconds, is_probe=True)
         return f"{self._model.name} at {self._address}"
 
     def _count(self, request: Request, seconds: float) -> Usage:
         """It has tries of its own, or a rate limit here would discard the answer that is being checked."""
-        body = self._body(request, is_probe=True)
         try:
-            return with_retries(lambda _: self._complete(body, seconds), self._cancel).usage
+            return with_retries(lambda _: self._complete(request, seconds, is_probe=True), self._cancel).usage
         except NoReply as failure:
             failure.final = True
             raise
 
-    def _complete(self, body: dict[str, object], seconds: float) -> Completion:
+    def _complete(self, request: Request, seconds: float, *, is_probe: bool = False) -> Completion:
+        """A probe is sent only for its token count, so its reply is kept short."""
+        content: object = request.prompt
+        if request.image is not None:
+            # By content: the APIs refuse an image whose declared type is wrong.
+            media_type = _MEDIA_TYPES.get(request.image[:2], "image/png")
+            image = self._image(media_type, base64.b64encode(request.image).decode())
+            content = [image, {"type": "text", "text": request.prompt}]
+        body = {"model": self._model.name, "messages": [{"role": "user", "content": content}]}
+        limit = {"max_tokens": _PROBE_TOKENS} if is_probe else {}
+        return self._post({**body, **self._options(request), **limit}, seconds)
+
+    def _post(self, body: dict[str, object], seconds: float) -> Completion:
         # Bytes, because the SDKs' own types accept any shape.
         post = partial(self._client.post, self.chat_route, cast_to=bytes, options={"timeout": seconds})
         while not self._lasting_failure:
@@ -193,8 +204,3 @@ def _wait(headers: Mapping[str, str]) -> float | None:
 
 def text_of(content: str | list[Part] | None) -> str:
     return content if isinstance(content, str) else "".join(part.text for part in content or ())
-
-
-def media_type(image: bytes) -> str:
-    """By content: the APIs refuse an image whose declared type is wrong."""
-    return {b"\xff\xd8": "image/jpeg", b"RI": "image/webp"}.get(image[:2], "image/png")
