@@ -20,7 +20,6 @@ class Check(Written, frozen=True, kw_only=True):
     condition: Text = msgspec.field(name="pass", default=conditions.DEFAULT)
 
     def validate(self) -> None:
-        super().validate()
         conditions.validate_condition(self.condition)
 
 
@@ -45,7 +44,6 @@ class BaseBinding(Written, frozen=True, kw_only=True, tag_field="kind"):
         return fingerprint(msgspec.structs.replace(self, description=None))[:16]
 
     def validate(self) -> None:
-        super().validate()
         if not (self.fixture or self.include or self.setup_include):
             raise BadValue("`fixture` is missing. Name a folder in .ratchet/evals/fixtures/, or `include`.")
         if self.fixture and (_leaves(self.fixture) or posixpath.normpath(self.fixture) == "."):
@@ -91,7 +89,6 @@ class Readiness(Written, frozen=True, kw_only=True):
     timeout_ms: Positive
 
     def validate(self) -> None:
-        super().validate()
         if (self.url is None) == (self.command is None):
             raise BadValue("`readiness` takes exactly one of `url` and `command`.")
         if self.url:

@@ -88,6 +88,11 @@ def test_an_empty_manifest_is_an_empty_list(box, text):
             "invariants:\n- {id: a, active: true, kind: mutation, test: a, budget: 0, threshold: 1}",
             "2: `budget` must be a whole number from 1 to 1000.",
         ),
+        (
+            "invariants:\n- {id: a, active: true, kind: mutation, "
+            "build: '! a; b', test: a, budget: 1, threshold: 1}",
+            "2: bash goes on when `! a` fails, since it is not the last command. Add `|| exit 1` to it.",
+        ),
     ],
 )
 def test_a_bad_manifest_names_the_line_and_the_fix(box, text, message):

@@ -1,4 +1,4 @@
-"""Values that YAML reads otherwise than their author meant: cut short at ` #`, or folded into one line."""
+"""Values that don't work as typed: YAML cuts them short or folds their lines, or bash overlooks a `!`."""
 
 import re
 import shlex
@@ -45,6 +45,12 @@ def refuse_altered(node: Node, key: str) -> None:
     if is_command and node.style != "|" and (joined := _folded_line(node)):
         advice = f"Write `{key}: |` with the lines below it, and end a line that goes on with a backslash."
         raise Invalid((node.line, f"YAML joins {quote(joined)} to the line above it. {advice}"))
+    if is_command and node.text and "!" in node.text:
+        from ratchet_tasks.system.shell import lost_negation
+
+        if negation := " ".join((lost_negation(node.text) or "").split()):
+            message = f"bash goes on when `{negation}` fails, since it is not the last command."
+            raise Invalid((node.line, f"{message} Add `|| exit 1` to it."))
 
 
 def _cut_off(node: Node, is_command: bool) -> str | None:
