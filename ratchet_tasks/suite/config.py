@@ -8,7 +8,7 @@ import msgspec
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.faults import Invalid
 from ratchet_tasks.suite.jury import Agent, AgentName, Jury, Seating, as_agent, refuse_bare_name
-from ratchet_tasks.suite.misplaced import refuse_misplaced
+from ratchet_tasks.suite.misplaced import find_yaml
 from ratchet_tasks.suite.parsed import Parsed
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT, Positive, Text, Written
@@ -55,8 +55,7 @@ class Config(Written, frozen=True, kw_only=True):
 
 
 def load_config(project: Project, parsed: Parsed[Config] | None = None) -> Config:
-    refuse_misplaced(project, project.home / "config", "eval")
-    file = project.yaml_file(project.home / "config")
+    file = find_yaml(project, project.home / "config", "eval")
     if file is None:
         return Config()
     label = project.label(file)

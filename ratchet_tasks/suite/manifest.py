@@ -7,7 +7,7 @@ import msgspec
 
 from ratchet_tasks.suite.bindings import Check
 from ratchet_tasks.suite.faults import Invalid
-from ratchet_tasks.suite.misplaced import refuse_misplaced
+from ratchet_tasks.suite.misplaced import find_yaml
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.written import YAML_LIMIT, BadValue, Positive, Text, Written
 from ratchet_tasks.system.digests import digest, fingerprint
@@ -125,8 +125,7 @@ def _golden_digest(project: Project, invariant: Snapshot) -> str | None:
 
 
 def manifest_file(project: Project) -> Path | None:
-    refuse_misplaced(project, project.evals / "invariants", "invariants")
-    return project.yaml_file(project.evals / "invariants")
+    return find_yaml(project, project.evals / "invariants", "invariants")
 
 
 def load_manifest(project: Project) -> Manifest:

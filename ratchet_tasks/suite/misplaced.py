@@ -15,15 +15,18 @@ _SPEC = r"^[ \"']*(features|changes)/[^#\n]*#\S*:|^runners:"
 _SIGNS = {".feature": r"^[ \t]*Scenario( Outline)?:", ".yaml": _SPEC}
 
 
-def refuse_misplaced(project: Project, stem: Path, key: str) -> None:
-    """Raises for a file elsewhere that is named like the YAML file `stem`, and has its top-level `key`."""
+def find_yaml(project: Project, stem: Path, key: str) -> Path | None:
+    """The YAML file `stem`. Raises for a file elsewhere that is named like it and has its top-level `key`."""
+    proper = [f"{stem}.yaml", f"{stem}.yml"]
+    present = list(filter(os.path.lexists, proper))
+    if len(present) > 1:
+        raise Refusal(f"{' and '.join(map(project.label, present))} both exist. Keep one.")
     folders = [project.home, project.fixtures, *(Path(e) for e in _entries(project.home) if e.is_dir())]
-    is_absent = key != "eval" and project.yaml_file(stem) is None
+    is_absent = key != "eval" and not present
     # Other tools have a config.yaml in the project's root, and `eval:` is a common key in it.
     if is_absent:
         folders.append(project.root)
     name = re.compile(rf"{stem.name.removesuffix('s')}s?(\.ya?ml|\.json)*(\.txt)?", re.IGNORECASE)
-    proper = [f"{stem}.yaml", f"{stem}.yml"]
     found = [entry for folder in folders for entry in _entries(folder) if name.fullmatch(entry.name)]
     # Beside the proper file, one under another name is likely a backup.
     for entry in found + (_yaml_files(project.evals, stem) if is_absent else []):
@@ -33,6 +36,7 @@ def refuse_misplaced(project: Project, stem: Path, key: str) -> None:
             raise Refusal(
                 f"{project.label(entry.path)}: is never read. Move it to {project.label(proper[0])}."
             )
+    return Path(present[0]) if present else None
 
 
 def misplaced_specs(project: Project) -> Iterator[tuple[str, str]]:

@@ -62,12 +62,6 @@ class Project:
         """A path as messages and run files give it."""
         return os.fsencode(path).decode(errors="replace").removeprefix(f"{self.root}/")
 
-    def yaml_file(self, stem: Path) -> Path | None:
-        found = [file for end in (".yaml", ".yml") if os.path.lexists(file := stem.with_suffix(end))]
-        if len(found) > 1:
-            raise Refusal(f"{self.label(found[0])} and {self.label(found[1])} both exist. Keep one.")
-        return found[0] if found else None
-
     def cache(self, configured: str | None) -> Path:
         """A subfolder of our own, since the folder that the user names may hold other things."""
         chosen = os.environ.get("RATCHET_CACHE_DIR") or configured

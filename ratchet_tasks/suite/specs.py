@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -52,14 +52,6 @@ class SpecFile(msgspec.Struct, array_like=True):
     runners: list[Entry] = []
 
 
-class _Ranked(NamedTuple):
-    """A pattern key, ordered so that the greatest wins."""
-
-    length: int
-    position: int
-    entry: Entry
-
-
 class Specs:
     """The bindings of all spec files, by key."""
 
@@ -76,21 +68,22 @@ class Specs:
                 self.unreadable.append((project.label(path), fault))
         self.unreadable += misplaced_specs(project)
         # Most patterns spell out their file. Those that don't are under "", and are tried on every id.
-        self._patterns: dict[str, list[_Ranked]] = defaultdict(list)
-        for position, entry in enumerate(self.entries.values()):
-            if entry.is_pattern:
-                file = entry.key.partition("#")[0]
-                self._patterns["" if "*" in file else file].append(_Ranked(len(entry.key), position, entry))
+        self._patterns: dict[str, list[Entry]] = defaultdict(list)
+        self._rank = {key: (len(key), position) for position, key in enumerate(self.entries) if "*" in key}
+        for key in self._rank:
+            file = key.partition("#")[0]
+            self._patterns["" if "*" in file else file].append(self.entries[key])
 
     def lookup(self, case_id: str) -> Entry | None:
+        """An exact key wins, then the longest pattern, then the last."""
         exact = self.entries.get(case_id)
-        return exact if exact or not self._patterns else next(iter(self.patterns_for(case_id)), None)
+        if exact or not self._patterns:
+            return exact
+        return max(self.patterns_for(case_id), key=lambda entry: self._rank[entry.key], default=None)
 
     def patterns_for(self, case_id: str) -> list[Entry]:
-        """The one that wins comes first: the longest, then the last."""
         candidates = [*self._patterns.get(case_id.partition("#")[0], ()), *self._patterns.get("", ())]
-        matching = [ranked for ranked in candidates if star_match(ranked.entry.key, case_id)]
-        return [ranked.entry for ranked in sorted(matching, reverse=True)]
+        return [entry for entry in candidates if star_match(entry.key, case_id)]
 
     def all_entries(self) -> list[Entry]:
         return [*self.entries.values(), *self.runners.values()]

@@ -24,8 +24,9 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no name is close."""
-    guess = nearest(word, known)
-    return f" Did you mean '{guess}'?" if guess else ""
+    by_lower_case = {name.lower(): name for name in known}
+    guess = nearest(word.lower(), by_lower_case)
+    return f" Did you mean '{by_lower_case[guess]}'?" if guess else ""
 
 
 def star_match(pattern: str, text: str) -> bool:

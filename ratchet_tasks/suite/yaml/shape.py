@@ -1,7 +1,7 @@
 """A YAML tree into a struct. The struct's types say how to read each scalar."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from ratchet_tasks.suite.faults import MOST_FAULTS, Fault, Invalid, quote
 from ratchet_tasks.suite.written import BadValue
 from ratchet_tasks.suite.yaml.altered import refuse_altered
 from ratchet_tasks.suite.yaml.tree import Node
-from ratchet_tasks.system.text import nearest
+from ratchet_tasks.system.text import suggest
 
 T = TypeVar("T")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -86,7 +86,7 @@ def _text(node: Node, name: str) -> str:
 def _choice(node: Node, word: str, choices: tuple[Any, ...], what: str) -> str:
     if word not in choices:
         raise _fault(
-            node, f"{what} is one of {', '.join(choices)}, not {quote(word)}.{_suggest(word, choices)}"
+            node, f"{what} is one of {', '.join(choices)}, not {quote(word)}.{suggest(word, choices)}"
         )
     return word
 
@@ -123,7 +123,7 @@ def _mapping(node: Node, types: dict[str, inspect.Type | None], name: str) -> di
     def read(pair: tuple[str, int, Node]) -> None:
         key, line, value = pair
         if key not in types:
-            advice = _suggest(key, types) or f" The keys are: {', '.join(types)}."
+            advice = suggest(key, types) or f" The keys are: {', '.join(types)}."
             raise Invalid((line, f"unknown key {quote(key)} in {name}.{advice}"))
         if key in seen:
             raise Invalid((line, f"`{key}` is given twice. Keep one."))
@@ -167,9 +167,3 @@ def _at(node: Node, path: tuple[str | int, ...]) -> Node:
         else:
             node = next(value for key, _, value in node.pairs() if key == part)
     return node
-
-
-def _suggest(typed: str, known: Iterable[str]) -> str:
-    by_lower_case = {name.lower(): name for name in known}
-    guess = nearest(typed[:100].lower(), by_lower_case)
-    return f" Did you mean '{by_lower_case[guess]}'?" if guess else ""
