@@ -2,31 +2,30 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import cache
 
 from ratchet_tasks.cli.check_files import Survey
 from ratchet_tasks.cli.common import answer
-from ratchet_tasks.invariants.monotonic import unknown_measure
 from ratchet_tasks.plan.cases import plan_case
-from ratchet_tasks.setups.sources import missing_fixture
 from ratchet_tasks.suite.bindings import NamedTests
 from ratchet_tasks.suite.case import IdGuesser
-from ratchet_tasks.suite.config import Config, load_config
+from ratchet_tasks.suite.config import Config
 from ratchet_tasks.suite.manifest import Monotonic, Mutation, Snapshot, load_manifest, manifest_file
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.suite.suite import EVERYTHING, Suite, orphan_warning
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import count, may_start_with
 from ratchet_tasks.trees.includes import Includes
+from ratchet_tasks.verdict.measures import unknown_measure
 from ratchet_tasks.verdict.run import CONTRIBUTORS
 
 
 def check(arguments: Namespace) -> int:
     project, found = Project.find(), []
     try:
-        config = load_config(project)
+        suite = Suite(project)
     except Refusal as refusal:
-        config, found = Config(), [str(refusal)]
-    suite = Suite(project, config)
+        suite, found = Suite(project, Config()), [str(refusal)]
     includes = Includes(project)
     found += [*_of_suite(suite, includes), *_of_manifest(project)]
     survey = Survey(suite, includes)
@@ -46,9 +45,10 @@ def _of_suite(suite: Suite, includes: Includes) -> Iterator[str]:
         yield ".ratchet/features/: holds no scenario. Write one in a file whose name ends in .feature."
     suite.specs.reject(includes.fault)
     yield from suite.specs.warnings()
+    missing_fixture = cache(suite.project.missing_fixture)
     for entry in suite.specs.all_entries():
         fixture = entry.binding.fixture if entry.binding else None
-        if fixture and (missing := missing_fixture(suite.project, fixture)):
+        if fixture and (missing := missing_fixture(fixture)):
             yield f"{entry.where}: {missing}"
     for case in cases:
         preset = plan_case(case, suite.specs, None, list(CONTRIBUTORS)).preset

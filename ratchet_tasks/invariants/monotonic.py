@@ -2,15 +2,8 @@
 
 from ratchet_tasks.invariants.context import Context, Evaluation
 from ratchet_tasks.suite.manifest import Monotonic
-from ratchet_tasks.system.text import suggest
 from ratchet_tasks.verdict.baseline import Unreadable
-from ratchet_tasks.verdict.measures import MEASURES, measure
-
-
-def unknown_measure(name: str) -> str | None:
-    if name in MEASURES:
-        return None
-    return f"'{name}' is no measure. The measures are {', '.join(MEASURES)}.{suggest(name, MEASURES)}"
+from ratchet_tasks.verdict.measures import measure, unknown_measure
 
 
 def evaluate(invariant: Monotonic, context: Context) -> Evaluation:

@@ -6,24 +6,14 @@ from collections.abc import Iterable
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.suite.bindings import BaseBinding
 from ratchet_tasks.suite.project import Project
-from ratchet_tasks.system.text import suggest
 from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.trees.scan import is_git_pointer, scan
 from ratchet_tasks.trees.tree import Tree
-from ratchet_tasks.trees.view import View
 from ratchet_tasks.workspace.host import Host
 
 
 class MissingFixture(Exception):
     """A binding names a fixture that has no folder."""
-
-
-def missing_fixture(project: Project, name: str, view: View | None = None) -> str | None:
-    folder = os.path.realpath(bytes(project.fixtures / name))
-    if os.path.isdir(view.locate(folder) if view else folder):
-        return None
-    known = os.listdir(project.fixtures) if project.fixtures.is_dir() else []
-    return f"The fixture '{name}' is not a folder in .ratchet/evals/fixtures/.{suggest(name, known)}"
 
 
 class Sources:
@@ -48,10 +38,11 @@ class Sources:
     def before_setup(self, setup: SetupSpec) -> Tree:
         tree = Tree.empty()
         if setup.fixture:
-            if message := missing_fixture(self._project, setup.fixture, self._includes.view):
+            view = self._includes.view
+            if message := self._project.missing_fixture(setup.fixture, view.locate if view else bytes):
                 raise MissingFixture(message)
             folder = bytes(self._project.fixtures / setup.fixture)
-            tree = scan(folder, skip=lambda path: is_git_pointer(folder, path), view=self._includes.view)
+            tree = scan(folder, skip=lambda path: is_git_pointer(folder, path), view=view)
             tree.root = os.path.realpath(folder)
         if setup.setup_include:
             merged = tree.overlaid(self._included.part(self._includes.files(setup.setup_include)))

@@ -1,13 +1,14 @@
 """Where a project keeps things."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from ratchet_tasks.system import dotenv_files
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.secrets import Secrets
+from ratchet_tasks.system.text import suggest
 
 CACHE_FOLDER = "ratchet-v1"
 
@@ -61,6 +62,13 @@ class Project:
     def label(self, path: str | Path) -> str:
         """A path as messages and run files give it."""
         return os.fsencode(path).decode(errors="replace").removeprefix(f"{self.root}/")
+
+    def missing_fixture(self, name: str, locate: Callable[[bytes], bytes] = bytes) -> str | None:
+        """What to say if it has no folder. `locate` gives the place from which a real path is read."""
+        if os.path.isdir(locate(os.path.realpath(bytes(self.fixtures / name)))):
+            return None
+        known = os.listdir(self.fixtures) if self.fixtures.is_dir() else []
+        return f"The fixture '{name}' is not a folder in .ratchet/evals/fixtures/.{suggest(name, known)}"
 
     def cache(self, configured: str | None) -> Path:
         """A subfolder of our own, since the folder that the user names may hold other things."""

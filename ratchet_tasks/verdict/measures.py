@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ratchet_tasks.system.text import suggest
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, condense, in_scope
 from ratchet_tasks.verdict.run import Run
 
@@ -12,6 +13,12 @@ MEASURES: dict[str, Callable[[BaselineCase], int]] = {
     NEEDS_VERDICTS: lambda case: case.verdict == "pass",
     "clause-count": lambda case: case.clauses,
 }
+
+
+def unknown_measure(name: str) -> str | None:
+    if name in MEASURES:
+        return None
+    return f"'{name}' is no measure. The measures are {', '.join(MEASURES)}.{suggest(name, MEASURES)}"
 
 
 def measure(name: str, run: Run, baseline: Baseline | None) -> tuple[int, int]:

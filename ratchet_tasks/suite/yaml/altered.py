@@ -13,25 +13,23 @@ _EXPECTATIONS = {"pass", "success", "rubric"}
 _WRAPPED_WIDTH = 78
 _MOST_LINES = 100
 _LONGEST_COMMAND = 2000
-_GOES_ON = re.compile(r"(?:[&|;({]|\b(?:do|then|else|in))$")
-_CARRIES_ON = re.compile(r"[-&|;<>)}]|\d>")
-_STARTS_COMMAND = re.compile(
+_GOES_ON = r"(?:[&|;({]|\b(?:do|then|else|in))$"
+_CARRIES_ON = r"[-&|;<>)}]|\d>"
+_STARTS_COMMAND = (
     r"(?:\./\S+|\[\[?|!|cd|test|true|false|exit|echo|export|source|grep|diff|cmp|cat|cp|mv|rm|mkdir|touch|curl"
     r"|git|make|sh|bash|python3?|pytest|pip3?|uv|poetry|node|npm|npx|pnpm|yarn|go|cargo|docker|\S+\.sh|tox|nox"
     r"|ruff|mypy|black|flake8|pylint|behave|coverage|eslint|tsc|jest|vitest|bun|deno|bundle|rake|rspec|mvn"
     r"|gradle|dotnet|cmake|ctest|composer|php|ruby|java|just)"
 )
 # The last command so far, when it takes another command or a name, or is only the variables for one.
-_AWAITS_MORE = re.compile(
+_AWAITS_MORE = (
     r"(?:^|[;&|(])\s*+(?:\w+=\S*+\s*+)*+(?:(?:env|sudo|time|npx|uvx|xargs|xvfb-run|timeout \S+"
     r"|(?:uv|poetry|pdm|pipenv|hatch|bundle|npm|pnpm|yarn) (?:run|exec))(?: -\S+| \w+=\S*)*)?$"
     r"| (?:-m|-k|--)$"
 )
-_TAKES_PROGRAMS = re.compile(
-    r"(?:pip3? install|docker(?:[ -]compose)? (?:run|exec)|shellcheck)(?: [^;&|]*)?$"
-)
+_TAKES_PROGRAMS = r"(?:pip3? install|docker(?:[ -]compose)? (?:run|exec)|shellcheck)(?: [^;&|]*)?$"
 # These ignore or swallow further words, so a second command that is folded into them would go unnoticed.
-_ENDS_WITH_ITS_LINE = re.compile(r"(?:^|[;&|(])\s*(?:cd|echo|export|set|source|\.) [^;&|]+$")
+_ENDS_WITH_ITS_LINE = r"(?:^|[;&|(])\s*(?:cd|echo|export|set|source|\.) [^;&|]+$"
 
 
 def refuse_altered(node: Node, key: str) -> None:
@@ -81,25 +79,26 @@ def _folded_line(node: Node) -> str | None:
             continue
         if last.endswith("\\") or _ends_in_comment(text[:position]):
             return line
-        if _GOES_ON.search(last) or _CARRIES_ON.match(first):
+        if re.search(_GOES_ON, last) or re.match(_CARRIES_ON, first):
             continue
-        if _AWAITS_MORE.search(so_far := text[:position].rpartition("\n")[2][-_LONGEST_COMMAND:]):
+        if re.search(_AWAITS_MORE, so_far := text[:position].rpartition("\n")[2][-_LONGEST_COMMAND:]):
             continue
         is_full = len(above) + len(first) > _WRAPPED_WIDTH
-        if not is_full and (node.style != ">" or ("=" not in first and _ENDS_WITH_ITS_LINE.search(above))):
+        is_whole = "=" not in first and re.search(_ENDS_WITH_ITS_LINE, above)
+        if not is_full and (node.style != ">" or is_whole):
             return line
-        if _STARTS_COMMAND.fullmatch(first) and not _is_argument(so_far, above):
+        if re.fullmatch(_STARTS_COMMAND, first) and not _is_argument(so_far, above):
             return line
     return None
 
 
 def _is_argument(so_far: str, above: str) -> bool:
     """Whether a program's name that comes next belongs to the command, as in `docker run image pytest`."""
-    taker = _TAKES_PROGRAMS.search(so_far)
+    taker = re.search(_TAKES_PROGRAMS, so_far)
     if taker is None:
         return False
     if taker[0].startswith("docker"):
-        return not any(map(_STARTS_COMMAND.fullmatch, taker[0].split()[1:]))
+        return not any(re.fullmatch(_STARTS_COMMAND, word) for word in taker[0].split()[1:])
     # Such a list has one name a line.
     return len(above.split()) == 1 or taker[0].endswith(("install", "shellcheck"))
 
