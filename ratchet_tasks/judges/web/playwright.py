@@ -3,18 +3,22 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from ratchet_tasks.judges.web.config import write_wrapper
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.process import Finished
 from ratchet_tasks.system.text import count
 from ratchet_tasks.verdict.shape import Shape
+from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 INSTALL = "npm install --save-dev @playwright/test && npx playwright install chromium"
+_FLAGS = ("--reporter=list,json", "--trace=retain-on-failure", "--forbid-only")
+_REPORT = "report.json"
 _NO_BROWSER = re.compile(r"(?:Error: )?(?:browserType\.launch\w*:|[\w.]+: Executable doesn't exist)")
 _NO_PLAYWRIGHT = re.compile(r"Cannot find (?:module|package) '(?:@playwright/test|playwright(?:-core)?)['/]")
 _PORT_TAKEN = re.compile(r"(?:Error: )?(\S+) is already used, make sure")
@@ -88,32 +92,33 @@ class Result(NamedTuple):
     flaky: bool = False
 
 
-def command(folder: str, spec: str, output: str, env: Mapping[str, str]) -> list[str]:
+def run(workspace: CopyWorkspace, spec: str, ports: Collection[int] | None) -> Finished:
+    """`ports` are those that `start` serves, if they are known."""
     # npx would find the same program, a quarter of a second later.
-    local = shutil.which(f"{folder}/node_modules/.bin/playwright")
-    npx = shutil.which("npx", path=env.get("PATH"))
+    local = shutil.which(f"{workspace.folder}/node_modules/.bin/playwright")
+    npx = shutil.which("npx", path=workspace.env.get("PATH"))
     if not local and not npx:
         raise Unavailable(
             f"Playwright is not in the working copy, and npx is not on PATH. In `setup`: {INSTALL}"
         )
     # Playwright reads the argument as a loose, case-blind regex unless it is written as a literal one.
     exactly = "/^" + re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", spec) + "$/"
-    flags = ["--reporter=list,json", "--trace=retain-on-failure", "--forbid-only", f"--output={output}"]
-    return [*([local] if local else [npx or "", "--no-install", "playwright"]), "test", exactly, *flags]
-
-
-def variables(report_file: Path, scratch: str) -> dict[str, str]:
-    return {
-        "PLAYWRIGHT_JSON_OUTPUT_FILE": str(report_file),
+    command = [*([local] if local else [npx or "", "--no-install", "playwright"]), "test", exactly, *_FLAGS]
+    command.append(f"--output={workspace.side_dir}/results")
+    if wrapper := write_wrapper(workspace.folder, ports):
+        command.append(f"--config={wrapper}")
+    env = {
+        "PLAYWRIGHT_JSON_OUTPUT_FILE": f"{workspace.side_dir}/{_REPORT}",
         # Playwright caches compiled specs by path. A copy's path is new in each run, so they'd only pile up.
-        "PWTEST_CACHE_DIR": f"{scratch}/playwright",
+        "PWTEST_CACHE_DIR": f"{workspace.host.scratch.folder}/playwright",
     }
+    return workspace.run(command, env=env)
 
 
-def read_result(report_file: Path, spec: str, done: Finished) -> Result:
+def read_result(workspace: CopyWorkspace, spec: str, done: Finished) -> Result:
     """Raises Unavailable when Playwright or its browser could not run."""
     try:
-        report = msgspec.json.decode(report_file.read_bytes(), type=_Report)
+        report = msgspec.json.decode(Path(workspace.side_dir, _REPORT).read_bytes(), type=_Report)
     except (OSError, msgspec.DecodeError):
         return _without_report(done)
     tests = [(suite.file, title, test) for suite in report.suites for title, test in _tests(suite)]
