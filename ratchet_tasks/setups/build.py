@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
@@ -96,9 +97,11 @@ class Setups:
     def look_up(self, setup: SetupSpec, source: Tree) -> SetupResult | Miss:
         """The cached tree, if it is up to date. Writes nothing but the time of its use."""
         entries = self.cache.entry_names(setup.slot)
-        source, key = self._keyed(setup, source)
-        found = self._look_up(setup, source, key)
-        return found if isinstance(found, SetupResult) else Miss(source, found.reason, key, entries)
+        key = self._key(setup, source)
+        try:
+            return self._from_cache(setup, key)
+        except NoEntry as why:
+            return Miss(key.source, str(why), key, entries)
 
     def prepare(self, setup: SetupSpec, miss: Miss, artifacts: Artifacts) -> SetupResult:
         """Build the tree, unless another run has stored one since the look-up."""
@@ -107,14 +110,13 @@ class Setups:
             return SetupResult(
                 setup, miss.source, self._host.snapshots.take(miss.source, setup.name, pack), pack=pack
             )
-        source, key = (miss.source, miss.key) if miss.key else self._keyed(setup, miss.source)
+        key = miss.key or self._key(setup, miss.source)
         with self.cache.building(setup.slot, self._host.cancel.sleep):
             if miss.key and self.cache.entry_names(setup.slot) != miss.entries:
-                found = self._look_up(setup, source, key)
-                if isinstance(found, SetupResult):
-                    return found
+                with suppress(NoEntry):
+                    return self._from_cache(setup, key)
             started = time.monotonic()
-            result = SetupResult(setup, source, source, key)
+            result = SetupResult(setup, key.source, key.source, key)
             result.record = record = SetupRecord(setup.name, "built", miss.reason)
             self._build(result, key, record, artifacts)
             record.duration_ms = round((time.monotonic() - started) * 1000)
@@ -125,7 +127,7 @@ class Setups:
         host, key = self._host, result.key
         if result.identity is None:
             tree = host.hashes.fill(result.tree, result.setup.slot).digest
-            variables = variable_digests(lasting_variables(host.env, host.ignore_env, host.live_paths))
+            variables = variable_digests(lasting_variables(host.env, host))
             # A rebuild after a new API key gives other bytes, such as times and paths, from the same inputs.
             is_keyed = key and not key.live and result.setup.cacheable
             result.identity = SetupIdentity(
@@ -154,29 +156,25 @@ class Setups:
                     f"; not kept, since another setup that names {shared[0]} left a process running"
                 )
 
-    def _keyed(self, setup: SetupSpec, source: Tree) -> tuple[Tree, SetupKey]:
-        host = self._host
-        source = host.hashes.fill(source, setup.slot)
-        env = host.env
+    def _key(self, setup: SetupSpec, source: Tree) -> SetupKey:
+        """Its `source` has the digests of the files."""
+        source, env = self._host.hashes.fill(source, setup.slot), self._host.env
         if setup.setup_include:
             env = env | self._redirect(setup, source).paths(env, "<copy>")
-        lasting = lasting_variables(env, host.ignore_env, host.live_paths)
-        return source, setup_key(setup.command or "", source, env, lasting, host.live_paths, host.hashes)
+        return setup_key(setup.command or "", source, env, self._host)
 
     def _redirect(self, setup: SetupSpec, source: Tree) -> Redirect:
         return Redirect(self._host, [source], whole=is_whole_project(setup.setup_include))
 
-    def _look_up(self, setup: SetupSpec, source: Tree, key: SetupKey) -> SetupResult | NoEntry:
+    def _from_cache(self, setup: SetupSpec, key: SetupKey) -> SetupResult:
         if key.live or not setup.cacheable:
-            return NoEntry(f"it runs every time: {key.live or 'setupCache is false'}")
+            raise NoEntry(f"it runs every time: {key.live or 'setupCache is false'}")
         if self._fresh:
-            return NoEntry("--fresh")
+            raise NoEntry("--fresh")
         found = self.cache.find(setup.slot, key, self._host.scratch.path_lengths)
-        if isinstance(found, NoEntry):
-            return found
         record = SetupRecord(setup.name, "reused", "built on another machine" if found.foreign else "")
-        tree = restore(found.tree, source)
-        return SetupResult(setup, source, tree, key, record, foreign=found.foreign, holder=found.holder)
+        tree = restore(found.tree, key.source)
+        return SetupResult(setup, key.source, tree, key, record, foreign=found.foreign, holder=found.holder)
 
     def _build(self, result: SetupResult, key: SetupKey, record: SetupRecord, artifacts: Artifacts) -> None:
         host, setup = self._host, result.setup

@@ -46,10 +46,8 @@ class Hit(NamedTuple):
     holder: BinaryIO
 
 
-class NoEntry(NamedTuple):
-    """The answer that the cache has no usable entry, and why."""
-
-    reason: str
+class NoEntry(Exception):
+    """The cache has no usable entry. The message says why."""
 
 
 @cache
@@ -68,21 +66,20 @@ class SetupCache:
         self._folder = cache / "setups"
         self._hashes = hashes
 
-    def find(self, slot: str, key: SetupKey, path_lengths: range) -> Hit | NoEntry:
-        entries = self._last_used_first(slot)
-        matching = [file for file in entries if _key_of(file) == key.digest]
+    def find(self, slot: str, key: SetupKey, path_lengths: range) -> Hit:
+        """Raises NoEntry."""
+        if not (entries := self._last_used_first(slot)):
+            raise NoEntry("it is not in the cache")
         # Without a match, the entry that was used last tells what has changed.
-        for file in (matching or entries)[:1]:
-            try:
-                found = self._open(file, key, path_lengths)
-            except (OSError, ValueError, OverflowError, MemoryError, msgspec.DecodeError):
-                return NoEntry("its cache entry is damaged")
-            if isinstance(found, Hit):
-                self._note_use(slot, key)
-            return found
-        return NoEntry("it is not in the cache")
+        file = next((file for file in entries if _key_of(file) == key.digest), entries[0])
+        try:
+            hit = self._open(file, key, path_lengths)
+        except (OSError, ValueError, OverflowError, MemoryError, msgspec.DecodeError):
+            raise NoEntry("its cache entry is damaged") from None
+        self._note_use(slot, key)
+        return hit
 
-    def _open(self, file: Path, key: SetupKey, path_lengths: range) -> Hit | NoEntry:
+    def _open(self, file: Path, key: SetupKey, path_lengths: range) -> Hit:
         _, stored_key, checksum = file.name.split(".")
         with ExitStack() as stack:
             holder = stack.enter_context(open(file, "rb", buffering=0))
@@ -93,14 +90,14 @@ class SetupCache:
             if stored_key != key.digest:
                 then, now = notes.outline, key.outline()
                 changed = sorted(plain(name) for name in then | now if then.get(name) != now.get(name))
-                return NoEntry(f"{some(changed) or 'an input'} changed")
+                raise NoEntry(f"{some(changed) or 'an input'} changed")
             if len(tree.root) not in path_lengths and tree.holds_root:
-                return NoEntry("it holds its own path, and this temp directory has no path of that length")
+                raise NoEntry("it holds its own path, and this temp directory has no path of that length")
             if gone := [link for link in notes.system_links if not os.path.exists(link)]:
-                return NoEntry(f"it links to {gone[0].decode(errors='replace')}, which is gone")
+                raise NoEntry(f"it links to {gone[0].decode(errors='replace')}, which is gone")
             for folder, listing in notes.outside_packages.items():
                 if _listing(folder) != listing:
-                    return NoEntry(f"the packages in {folder.decode(errors='replace')} changed")
+                    raise NoEntry(f"the packages in {folder.decode(errors='replace')} changed")
             stack.pop_all()
             return Hit(tree, notes.machine != this_machine(), holder)
 

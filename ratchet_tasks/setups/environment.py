@@ -1,9 +1,10 @@
 """The part of the environment that a setup's result, or a reused pass, depends on."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from ratchet_tasks.system.text import whole_paths
+from ratchet_tasks.workspace.host import Host
 
 # The shell sets these for itself.
 SHELL_VARIABLES = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
@@ -30,15 +31,13 @@ _IGNORED_NAMES = SHELL_VARIABLES.union(_IGNORED)
 _IGNORED_PREFIXES = tuple(name[:-1] for name in _IGNORED if name.endswith("*"))
 
 
-def lasting_variables(
-    env: Mapping[str, str], ignore_env: Collection[str], live_paths: list[str]
-) -> dict[str, str]:
+def lasting_variables(env: Mapping[str, str], host: Host) -> dict[str, str]:
     """Those that mean the same in the next terminal or CI job. The project's path is left out of each."""
-    project = whole_paths(live_paths)
+    project = whole_paths(host.live_paths)
     return {
         name: project.sub("<project>", value)
         for name, value in env.items()
         if name not in _IGNORED_NAMES
         and not name.startswith(_IGNORED_PREFIXES)
-        and not any(fnmatchcase(name, pattern) for pattern in ignore_env)
+        and not any(fnmatchcase(name, pattern) for pattern in host.ignore_env)
     }

@@ -9,14 +9,14 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ratchet_tasks.setups.environment import SHELL_VARIABLES
+from ratchet_tasks.setups.environment import SHELL_VARIABLES, lasting_variables
 from ratchet_tasks.setups.liveness import Liveness
 from ratchet_tasks.setups.naming import Named, expand
 from ratchet_tasks.setups.outside import named_files, settings_files
 from ratchet_tasks.system.digests import digest, fingerprint
 from ratchet_tasks.system.text import plain
-from ratchet_tasks.trees.hashes import Hashes
 from ratchet_tasks.trees.tree import Tree
+from ratchet_tasks.workspace.host import Host
 
 _NAMES_PATH = re.compile(r"\$\{?PATH\b")
 
@@ -41,15 +41,9 @@ class SetupKey(NamedTuple):
         return {name: fingerprint(value)[:4] for name, value in (files | self.parts).items()}
 
 
-def setup_key(
-    command: str,
-    source: Tree,
-    env: Mapping[str, str],
-    lasting: Mapping[str, str],
-    project_paths: list[str],
-    hashes: Hashes,
-) -> SetupKey:
-    """`lasting` are the variables that count whether the setup names them or not."""
+def setup_key(command: str, source: Tree, env: Mapping[str, str], host: Host) -> SetupKey:
+    # The lasting variables count whether the setup names them or not.
+    lasting, hashes = lasting_variables(env, host), host.hashes
     named = Named(command, source)
     variables = {name: env[name] for name in named.variables - SHELL_VARIABLES if name in env}
     system = os.uname()
@@ -65,7 +59,7 @@ def setup_key(
                 )
     parts |= {f"the program {name}": " ".join(sorted(found)) for name, found in programs.items()}
     words = {expand(word, env) for word in named.words if not _NAMES_PATH.search(word)}
-    live = Liveness(project_paths).reason(named, words, variables, found_at)
+    live = Liveness(host.live_paths).reason(named, words, variables, found_at)
     if not live:
         parts |= named_files(named, env, hashes)
     named_digest = fingerprint(command, source.digest, parts)

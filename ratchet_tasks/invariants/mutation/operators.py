@@ -64,6 +64,7 @@ def _swap_operator(node: SgNode, language: Language) -> Iterator[Change]:
 
 
 def _holds_text(node: SgNode, language: Language) -> bool:
+    """A loop, since ast-grep's own `has` recurses, and overflows the stack on a very long sum."""
     pending = node.named_children()
     while pending:
         operand = pending.pop()
