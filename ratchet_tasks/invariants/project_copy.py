@@ -8,7 +8,6 @@ from pathlib import Path
 from ratchet_tasks.invariants.context import Context, marked
 from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.project import Project
-from ratchet_tasks.system.files import remove
 from ratchet_tasks.system.text import whole_paths
 from ratchet_tasks.trees.pack import snapshot
 from ratchet_tasks.trees.scan import Treatment, checked_in, is_git_pointer, is_interpreter, scan
@@ -21,13 +20,12 @@ from ratchet_tasks.workspace.workspace import CopyWorkspace
 class ProjectCopies:
     """The live project as one invariant read it, and copies in which nothing leads back to it.
 
-    `folder` is for the files that those copies are made from, and lasts until `close`.
+    `folder` is for the files that those copies are made from.
     """
 
-    def __init__(self, context: Context, invariant: Invariant) -> None:
-        self.host, self._timeout_ms = context.host(), context.timeout_ms
+    def __init__(self, context: Context, invariant: Invariant, folder: str) -> None:
+        self.host, self.folder, self._timeout_ms = context.host(), folder, context.timeout_ms
         self._env = marked(self.host.env, invariant)
-        self.folder = self.host.scratch.new_folder()
         self.tree = _read(context.project, self.host, os.fsencode(f"{self.folder}/project"))
         self._redirect = Redirect(self.host, [self.tree], whole=True)
 
@@ -42,7 +40,6 @@ class ProjectCopies:
 
     def close(self) -> None:
         self.host.copies.drop(self.tree)
-        remove(Path(self.folder))
 
 
 def _read(project: Project, host: Host, pack: bytes) -> Tree:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from contextlib import ExitStack, closing
+from tempfile import TemporaryDirectory
 
 from ratchet_tasks.invariants.context import Context, Evaluation
 from ratchet_tasks.invariants.mutation.agent_seeder import AgentSeeder
@@ -26,7 +27,10 @@ def evaluate(invariant: Mutation, context: Context) -> Evaluation:
     if not scope.files:
         return _conclude(invariant, [], "There is no source file to mutate.", is_exhaustive=True)
     try:
-        with closing(ProjectCopies(context, invariant)) as copies:
+        with (
+            TemporaryDirectory(dir=context.host().scratch.folder) as folder,
+            closing(ProjectCopies(context, invariant, folder)) as copies,
+        ):
             return _conduct(invariant, context, scope, copies)
     except SoundCodeFails as failure:
         context.artifacts.keep_logs(failure.done.streams)
