@@ -27,7 +27,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class EvidenceJudge:
-    """Gathers the evidence. Where that fails the case does, and no model gets a say."""
+    """The judge that gathers the evidence. If that fails, the case fails and no model is asked."""
 
     binding: LlmJudge
     seating: Seating
@@ -68,7 +68,7 @@ def _without_evidence(clause: str, reason: str) -> Outcome:
 
 @dataclass(frozen=True)
 class VoteJudge:
-    """Casts the vote of one seat. The outcome holds that vote, or an error that says why there is none."""
+    """The judge that casts one seat's vote. Its outcome holds the vote, or an error that says why not."""
 
     binding: LlmJudge
     seat: int

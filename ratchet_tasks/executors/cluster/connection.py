@@ -61,7 +61,7 @@ def _entry_points() -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 class Connection:
-    """`patience` is Dask's own limit for connecting: the seconds of silence after which a peer is lost."""
+    """A client of one scheduler. `patience` is the seconds of silence after which a peer counts as lost."""
 
     def __init__(self, address: str, cancel: Cancel) -> None:
         for name in ("distributed", "asyncio", "tornado"):

@@ -45,7 +45,7 @@ class SoundCodeFails(Exception):
 
 
 class Tester:
-    """Uses all of its lanes side by side for as long as unchanged code passes that way, and else one."""
+    """The tester of mutants. It uses its lanes side by side, or only one if they disturb each other."""
 
     def __init__(self, lanes: list[Lane], timeout_ms: int) -> None:
         self.lanes = lanes

@@ -62,7 +62,7 @@ def _clause(position: int, text: str, observations: list[Observation]) -> Clause
 
 
 class _Assessor:
-    """Shows a model every input, in requests that fit. `required` counts the inputs, as they were split."""
+    """The requests of one vote, which show a model every input. `required` counts inputs after splitting."""
 
     def __init__(
         self, context: JobContext, binding: LlmJudge, agent: Agent, seat: int, transcript: Transcript

@@ -23,7 +23,7 @@ _EVIDENCE_LIMIT = 6000
 
 
 class WebJudge(NamedTuple):
-    """Judges a case by a Playwright spec, against a server that it starts."""
+    """The judge that runs a Playwright spec against a server that it starts."""
 
     binding: Web
 
