@@ -8,8 +8,8 @@ SHORTEST_SECRET = 8
 # Letters and digits together, as in `hunter2`, are no ordinary word or number even when they are shorter.
 _SHORT_SECRET = re.compile(r"(?=.*[A-Za-z])(?=.*\d)[^\s.]{6,}")
 # A registry's access token, as the password of its URL, runs to thousands of characters.
-_URL_LOGIN = re.compile(r"://([^\s:/@\"]{0,8000}+)(?::([^\s/?#\"]{0,8000}))?@")
-_URL_QUERY = re.compile(r"\?[\w.%\[\]-]{1,64}=[^\s\"'<>#\\]{1,16000}")
+_URL_LOGIN = r"://([^\s:/@\"]{0,8000}+)(?::([^\s/?#\"]{0,8000}))?@"
+_URL_QUERY = r"\?[\w.%\[\]-]{1,64}=[^\s\"'<>#\\]{1,16000}"
 LONGEST_URL_MATCH = 16_100
 
 # These may be joined to other words, as in PGPASSWORD.
@@ -48,12 +48,14 @@ _NO_SECRETS = ("BASH_FUNC_", "GIT_CONFIG_KEY_")
 _REFERENCE = r"\$\{.*\}|\$[A-Z_]+"
 _ASSIGNMENT = r"""(?<![\w.-])([\w.-]+)(=|["']:|:) *(?=(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&,"']+)))"""
 # Each has the secret as its one group. Unlike any text, a variable is known to hold a whole URL or command.
-_PLACES = (
-    r"https://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|[\w.-]+\.webhook\.office\.com)/(\S+)",
-    r"^[\w+:]+://[^\s:/@]*:(?!\d+[/?#])(\S+)@[\w.-]+(?:[:/?]|$)",
-    r"^[\w.-]+:(\S+)@(?:tcp|unix)\(",
-    r"(?:^|\s)(?:-u|--user)[ =]['\"]?[^\s:]+:([^\s'\"]+)",
-)
+# The key is a part of every match. Few values have one, and compiling all of these would slow each start.
+_PLACES = {
+    "https://": r"https://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks"
+    r"|[\w.-]+\.webhook\.office\.com)/(\S+)",
+    "@": r"^[\w+:]+://[^\s:/@]*:(?!\d+[/?#])(\S+)@[\w.-]+(?:[:/?]|$)",
+    "(": r"^[\w.-]+:(\S+)@(?:tcp|unix)\(",
+    "-u": r"(?:^|\s)(?:-u|--user)[ =]['\"]?[^\s:]+:([^\s'\"]+)",
+}
 _OPTION = r"""(?:^|\s)--([\w-]+) +['"]?([^\s'"-][^\s'"]*)"""
 _AUTHORIZATION = r"""(?i)(?:authorization["']?[=:] ?["']?\w+|\bbearer|\bbasic)(?: |%20)([\w.~+/=-]+)"""
 
@@ -83,12 +85,12 @@ def secrets_of(name: str, value: str) -> set[str]:
 
 def in_urls(text: str) -> Iterator[tuple[int, int]]:
     """Where the URLs of any text hold a password, or what looks like a token."""
-    for login in _URL_LOGIN.finditer(text):
+    for login in re.finditer(_URL_LOGIN, text) if "://" in text else ():
         if _looks_generated(login[1]):
             yield login.span(1)
         if login[2] and not _is_placeholder(login[2]):
             yield login.span(2)
-    for query in _URL_QUERY.finditer(text):
+    for query in re.finditer(_URL_QUERY, text) if "?" in text else ():
         for pair in re.finditer(r"[?&;]([^=&;]+)=([^&;]{8,})", query[0]):
             if _is_secret_name(pair[1]) and _looks_generated(pair[2]):
                 yield query.start() + pair.start(2), query.start() + pair.end(2)
@@ -131,11 +133,12 @@ def _embedded(value: str) -> Iterator[str]:
         # A bare colon may be prose, such as a commit's subject.
         if _is_secret_name(key) and (sign != ":" or _looks_generated(assigned)):
             yield assigned
-    for credentials in re.findall(_AUTHORIZATION, value):
+    for credentials in re.findall(_AUTHORIZATION, value) if " " in value or "%20" in value else ():
         yield from _with_basic_password(credentials)
-    for place in _PLACES:
-        yield from re.findall(place, value)
-    yield from (given for option, given in re.findall(_OPTION, value) if _is_secret_name(option))
+    for sign, place in _PLACES.items():
+        yield from re.findall(place, value) if sign in value else ()
+    if "--" in value:
+        yield from (given for option, given in re.findall(_OPTION, value) if _is_secret_name(option))
     if "PRIVATE KEY-----" in value:
         yield value
 

@@ -1,7 +1,8 @@
 """Finding the pipelines of a bash command. It reads the structure only, and expands nothing."""
 
 import re
-from dataclasses import dataclass, field
+
+import msgspec
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n|#[^\n]*)*")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|\((?!\()|[;|)\n]")
@@ -19,8 +20,7 @@ class BadSyntax(Exception):
     """Text that bash will refuse too, or a rare form that is not read here."""
 
 
-@dataclass
-class Pipeline:
+class Pipeline(msgspec.Struct):
     """Commands joined by `|`, or a single one. `start` lies after a `!`. A compound command has no name."""
 
     start: int
@@ -30,16 +30,15 @@ class Pipeline:
     followed_by: str
 
 
-@dataclass
-class Script:
+class Script(msgspec.Struct):
     """What the shell rule needs to know of a command. Nothing acts on the status of its `lost_negations`.
 
     `chains` are its statements of the form `a && b`, with no `||` in them.
     """
 
-    pipelines: list[Pipeline] = field(default_factory=list)
-    chains: list[list[Pipeline]] = field(default_factory=list)
-    lost_negations: list[Pipeline] = field(default_factory=list)
+    pipelines: list[Pipeline] = []
+    chains: list[list[Pipeline]] = []
+    lost_negations: list[Pipeline] = []
     has_several_lines: bool = False
     reads_status: bool = False
 
