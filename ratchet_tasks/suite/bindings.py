@@ -24,6 +24,8 @@ class Check(Written, frozen=True, kw_only=True):
 
 
 class BaseBinding(Written, frozen=True, kw_only=True, tag_field="kind"):
+    """The keys that every kind of binding has."""
+
     fixture: Text | None = None
     setup: Text | None = None
     include: list[Text] = []

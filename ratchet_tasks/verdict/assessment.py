@@ -27,12 +27,16 @@ class Incomplete(Exception):
 
 
 class Finding(FrozenShape, frozen=True, forbid_unknown_fields=True):
+    """A claim about an input, with its evidence."""
+
     severity: Severity
     claim: Text
     evidence: Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)]
 
 
 class Assessment(Shape, forbid_unknown_fields=True):
+    """What was found in one input."""
+
     decision: Decision
     findings: list[Finding]
     uncertainties: list[Text]
@@ -43,12 +47,16 @@ class Assessment(Shape, forbid_unknown_fields=True):
 
 
 class Omitted(Shape):
+    """The number of items that an aggregate leaves out."""
+
     findings: Count
     uncertainties: Count
     recommendations: Count
 
 
 class Aggregate(Shape):
+    """The decision over all inputs."""
+
     schema: Literal["ratchet/assessment-aggregate@1"]
     decision: Decision
     findings: Annotated[list[Finding], msgspec.Meta(max_length=MOST_PER_LIST)]

@@ -43,6 +43,8 @@ class Vote(Shape):
 
 
 class Skip(Shape):
+    """The reason why a case was skipped."""
+
     source: Literal["tag", "config", "runner"]
     detail: str
 

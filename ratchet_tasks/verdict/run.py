@@ -22,6 +22,8 @@ ChangeKind = Literal["file", "scenario", "binding", "setting", "invariant"]
 
 
 class Step(Shape):
+    """A step of a scenario."""
+
     keyword: str
     text: str
 
@@ -86,6 +88,8 @@ class Mutant(Shape):
 
 
 class InvariantOutcome(Shape):
+    """What became of one invariant."""
+
     id: str
     kind: str
     status: Literal["pass", "fail", "unevaluable"]
@@ -101,6 +105,8 @@ class InvariantOutcome(Shape):
 
 
 class InvariantGate(Shape):
+    """The outcomes of all invariants, or why the manifest could not be read."""
+
     outcomes: list[InvariantOutcome]
     failing: list[str]
     load_error: str | None = None
@@ -160,6 +166,8 @@ class Base(Shape):
 
 
 class Shard(Shape):
+    """A run's place among the shards. `index` counts from 1."""
+
     index: int
     total: int
     suite_hash: str

@@ -17,6 +17,8 @@ Covers = Callable[[str, Sequence[str] | None], bool]
 
 
 class Scope(Shape):
+    """A place in the suite, and the filters on its cases."""
+
     kind: Literal["store", "changes", "change", "path"]
     target: str | None = None
     path: str | None = None

@@ -4,8 +4,8 @@ import msgspec
 
 
 class Shape(msgspec.Struct, rename="camel", omit_defaults=True):
-    pass
+    """A struct whose JSON has camel-case keys and no defaults."""
 
 
 class FrozenShape(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True):
-    pass
+    """A `Shape` that can't be changed."""
