@@ -41,6 +41,7 @@ def test_a_misspelt_title_is_refused(typed, meant, above):
         ("Then: a", "Then"),
         ("then: a", "Then"),
         ("Thne a", "Then"),
+        ("Thne: a", "Then"),
         ("Givn a", "Given"),
         ("iven a", "Given"),
         ("Givnn a", "Given"),

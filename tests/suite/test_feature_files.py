@@ -151,6 +151,17 @@ def test_a_title_in_another_letter_case_is_one_at_any_indent(title):
     assert [(case.scenario, case.steps[0].text) for case in cases] == [("Pays", "a"), ("Tips", "b")]
 
 
+def test_a_keyword_of_two_letters_has_no_misspelling():
+    text = "# language: bg\nФункционалност: a\n Сценарий: b\n  То c\n  от d\n"  # noqa: RUF001
+    assert steps(text) == ["То c от d"]  # noqa: RUF001
+
+
+@pytest.mark.parametrize(("above", "is_rule"), [("", True), ("Cash only.", True), ("We keep to one", False)])
+def test_a_rule_in_lower_case_is_one_unless_a_sentence_runs_into_it(above, is_rule):
+    (case,) = read(f"Feature: Till\n  {above}\n  rule: cash\n  Scenario: Pays\n    Then it prints\n")
+    assert ("\nRule: cash\n" in case.gherkin) == is_rule
+
+
 def test_an_indented_keyword_is_a_step_of_its_own():
     assert steps(OPENING + "    Given a\n      And b\n    Then c\n") == ["Given a", "And b", "Then c"]
 
