@@ -27,7 +27,7 @@ def learn_dotenv_files(tree: Tree, secrets: Secrets) -> None:
 def freeze_site(
     site: Tree, source: Tree, pack: bytes, root: bytes, secrets: Secrets, *, busy: bool
 ) -> tuple[Tree, set[str]]:
-    """The set-up tree, and the variables whose secrets the setup itself wrote into it."""
+    """The set-up tree, and the variables whose secrets are still in its pack."""
     spellings = secrets.variables
     withheld = {
         node.path for node in source.nodes if spellings and _is_withheld(node, source, site, spellings)
