@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 
 from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.runners import PlannedRunner
@@ -28,11 +27,14 @@ class BaseCache:
         root, self._is_fresh = plan.project.root, plan.options.fresh
         self._folder = plan.own.suite.cache / "base"
         name = fingerprint(commit, ascii(root.relative_to(repository_of(root))))
-        self._memo = Memo(self._folder / name, dict[str, tuple[Verdict, int | None]])
+        self._memo = Memo(self._folder / name, list[tuple[Verdict, int | None, list[str]]])
 
     def get(self, item: Planned | PlannedRunner) -> dict[str, Outcome]:
         kept = None if self._is_fresh or not (key := _key(item)) else self._memo.get(key)
-        return {case_id: _outcome(*value) for case_id, value in (kept or {}).items()}
+        outcomes: dict[str, Outcome] = {}
+        for verdict, exit_code, case_ids in kept or ():
+            outcomes |= dict.fromkeys(case_ids, Outcome(verdict, "", "judged", exit_code=exit_code))
+        return outcomes
 
     def put(self, work: Iterable[Planned | PlannedRunner], outcomes: dict[str, Outcome]) -> None:
         """Keeps what was really judged, unless the machine may have had a part in the verdict."""
@@ -42,7 +44,10 @@ class BaseCache:
         for item in work:
             found = by_check[item.name]
             if (key := _key(item)) and found and all(map(_is_sound, found.values())):
-                self._memo.put(key, {case_id: (o.verdict, o.exit_code) for case_id, o in found.items()})
+                alike = defaultdict(list)
+                for case_id, outcome in found.items():
+                    alike[outcome.verdict, outcome.exit_code].append(case_id)
+                self._memo.put(key, [(*result, case_ids) for result, case_ids in alike.items()])
         self._memo.save(most=_MOST_CHECKS)
         with suppress(OSError):
             files = sorted(self._folder.glob("[!.]*"), key=lambda file: file.stat().st_mtime)
@@ -57,11 +62,6 @@ def _key(item: Planned | PlannedRunner) -> str | None:
     if item.to_start() != (item.scope, item.shard):
         return None
     return fingerprint(item.name, item.entry.binding_hash, item.scope, item.shard, item.skip)
-
-
-@cache
-def _outcome(verdict: Verdict, exit_code: int | None) -> Outcome:
-    return Outcome(verdict, "", "judged", exit_code=exit_code)
 
 
 def _is_sound(outcome: Outcome) -> bool:

@@ -1,6 +1,6 @@
 """Judging the base commit: once for all its cases, and afresh for each case that is in doubt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from ratchet_tasks.run.step import Step
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.verdict.base import is_in_doubt
 from ratchet_tasks.verdict.case_id import LOAD, all_tests_id, check_of
-from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome, unjudged
+from ratchet_tasks.verdict.outcome import NOT_REACHED, unjudged
 
 
 def steps_with_base(session: Session, plan: BasePlan, start: Step) -> list[Step]:
@@ -28,7 +28,7 @@ def steps_with_base(session: Session, plan: BasePlan, start: Step) -> list[Step]
     first_tries = [step for steps in of_branch for step in steps.first_tries]
     of_base = base.steps(first_tries)
     retries = [step for steps in of_branch for step in steps.rest(after=of_base[-1])]
-    return [*first_tries, *of_base, *retries, Step("parts", "", retries)]
+    return [*first_tries, *of_base, *retries, Step("parts", "", retries, base.enter_cached)]
 
 
 class _BaseJudging:
@@ -39,21 +39,22 @@ class _BaseJudging:
         self._cache = BaseCache(session.plan, plan.suite.commit)
         self._work = {item.name: item for item in self._part.work() if self._part.setup_of(item)}
         self._kept = {name: kept for name, item in self._work.items() if (kept := self._cache.get(item))}
-        self._verdicts = {i: outcome.verdict for kept in self._kept.values() for i, outcome in kept.items()}
         self._part.runners = [
             _unsplit(item) if item.name in self._kept else item for item in self._part.runners
         ]
         self._part.expected = lambda case_id: "pass" if self._is_in_doubt(case_id) else None
         self._wanted: set[str] = set()
+        self._rechecked: set[str] = set()
         self._is_done = False
         self.passed_alone: set[str] = set()
 
     def expected(self, case_id: str) -> str | None:
         """A case's verdict on the base. While that is open, a failure is treated as a would-be regression."""
-        verdict, promoted = self._verdicts.get(case_id), self._part.before.get(case_id)
+        check, promoted = check_of(case_id), self._part.before.get(case_id)
+        fresh = self._judging.dispatcher.outcomes.get(case_id)
+        verdict = fresh.verdict if fresh else self._cached_verdict(case_id)
         if verdict == "unjudged" or (promoted and promoted.verdict == "pass"):
             return "pass"
-        check = check_of(case_id)
         return verdict or (
             "pass" if check in self._work and check not in self._kept and not self._is_done else None
         )
@@ -72,60 +73,67 @@ class _BaseJudging:
         rest = judging.rest(after=choose)
         return [choose, *judging.first_tries, *rest, Step("base-keep", "", [rest[-1]], self._keep)]
 
+    def enter_cached(self) -> None:
+        """The cache gives the verdicts that were not in doubt."""
+        dispatcher = self._judging.dispatcher
+        for kept in self._kept.values() if self._is_done else ():
+            dispatcher.conclude({i: kept[i] for i in self._reached(kept) if i not in dispatcher.outcomes})
+
+    def _reached(self, case_ids: Collection[str]) -> Collection[str]:
+        """After `--fail-fast` has stopped, the tests that it never got to need no verdict on the base."""
+        run = self._session.ledger.run
+        if not (self._session.plan.is_stopped and run.base):
+            return case_ids
+        return (run.verdicts.keys() | run.base.cross.keys()).intersection(case_ids)
+
     def _wants_any(self, names: list[str]) -> bool:
         return not self._wanted.isdisjoint(names)
 
+    def _cached_verdict(self, case_id: str) -> str | None:
+        outcome = self._kept.get(check_of(case_id), {}).get(case_id)
+        return outcome.verdict if outcome else None
+
     def _is_in_doubt(self, case_id: str) -> bool:
-        return is_in_doubt(self._session.ledger.run, case_id, self._verdicts.get(case_id))
+        return is_in_doubt(self._session.ledger.run, case_id, self._cached_verdict(case_id))
 
     def _choose(self) -> None:
         self._session.cancel.check()
+        dispatcher = self._judging.dispatcher
         outcomes = {item.case.id: item.preset for item in self._part.planned if item.preset}
         for name, item in self._work.items():
             kept = self._kept.get(name, {})
             asks_a_model = isinstance(item.binding, LlmJudge)
-            if any(map(self._is_in_doubt, kept or [name])) or not (kept or asks_a_model):
+            if any(map(self._is_in_doubt, self._reached(kept) or [name])) or not (kept or asks_a_model):
                 self._wanted.add(name)
                 if isinstance(item, Planned) or item.scope:
-                    outcomes[name if isinstance(item, Planned) else all_tests_id(name)] = unjudged(
-                        NOT_REACHED
-                    )
-            else:
-                outcomes |= kept
-        self._conclude(outcomes)
-
-    def _conclude(self, outcomes: dict[str, Outcome]) -> None:
-        dispatcher = self._judging.dispatcher
-        dispatcher.test_outcomes |= {
-            i: outcome
-            for i, outcome in outcomes.items()
-            if check_of(i) != i and outcome.reason != NOT_REACHED
-        }
+                    waiting = name if isinstance(item, Planned) else all_tests_id(name)
+                    outcomes[waiting] = unjudged(NOT_REACHED)
+            elif isinstance(item, PlannedRunner):
+                dispatcher.test_outcomes |= kept
         dispatcher.conclude(outcomes)
 
     def _recheck(self, runner: PlannedRunner, start_whole: Callable[[], None]) -> None:
         """Starts only the tests in doubt. If they then differ from the cache, the whole suite decides."""
         from ratchet_tasks.run.runner_steps import start_tests
 
-        kept = self._kept[runner.name]
-        doubted = [case_id for case_id in kept if self._is_in_doubt(case_id)]
-        if not any(case_id.endswith(f"#{LOAD}") for case_id in doubted):
-            fresh = start_tests(self._judging.dispatcher, runner, doubted, "afresh")
+        dispatcher, kept = self._judging.dispatcher, self._kept[runner.name]
+        doubted = sorted(filter(self._is_in_doubt, self._reached(kept)))
+        if doubted and not any(case_id.endswith(f"#{LOAD}") for case_id in doubted):
+            fresh = start_tests(dispatcher, runner, doubted, "afresh")
             self.passed_alone.update(i for i, outcome in fresh.items() if outcome.verdict == "pass")
             if all(i in fresh and fresh[i].verdict == kept[i].verdict for i in doubted):
-                self._conclude(kept | {case_id: fresh[case_id] for case_id in doubted})
-                self._judging.dispatcher.withdraw([all_tests_id(runner.name)])
+                self._rechecked.add(runner.name)
+                dispatcher.test_outcomes |= kept
+                dispatcher.conclude({case_id: fresh[case_id] for case_id in doubted})
+                dispatcher.withdraw([all_tests_id(runner.name)])
                 return
         start_whole()
 
     def _keep(self) -> None:
         self._session.cancel.check()
-        outcomes = self._judging.dispatcher.outcomes
-        self._verdicts, self._is_done = (
-            {case_id: outcome.verdict for case_id, outcome in outcomes.items()},
-            True,
-        )
-        self._cache.put([self._work[name] for name in self._wanted], outcomes)
+        judged_whole, self._is_done = self._wanted - self._rechecked, True
+        self._kept = {name: kept for name, kept in self._kept.items() if name not in judged_whole}
+        self._cache.put([self._work[name] for name in judged_whole], self._judging.dispatcher.outcomes)
 
 
 def _unsplit(runner: PlannedRunner) -> PlannedRunner:

@@ -5,8 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from ratchet_tasks.runners.results import Test
-from ratchet_tasks.verdict.case_id import LOAD
+from ratchet_tasks.runners.results import Durations
 
 _HEADERS = re.compile(r"^\+\+\+ b/(?P<file>[^\t\n]+)|^@@ -\S+ \+(?P<line>\d+)", re.MULTILINE)
 _DEFINITION = re.compile(r"(\s*)(?:[a-z]+ )*(?:def|class|function|func(?: \(.*?\))?|fn) _*([A-Za-z]\w*)")
@@ -15,7 +14,7 @@ _MOST_HUNKS = 200
 _MOST_FILES = 4
 # These tests run twice when nothing fails, so they may take only this part of the suite's time.
 _PART_OF_SUITE = 0.15
-_LEAST_MS = 0.2
+_LEAST_SECONDS = 0.0002
 
 
 class ChangedNames:
@@ -40,25 +39,24 @@ class ChangedNames:
         text = text.lower()
         return any(word.lower() in text for word in (*self.stems, *self.names))
 
-    def likely_tests(self, tests: list[Test]) -> list[Test]:
-        """Those that failed last time, then those in the files that say most about the change."""
-        tests = [test for test in tests if test.name != LOAD and test.verdict != "skipped"]
-        scores = self._scores({test.file for test in tests})
-        rank = {
-            file: place for place, (file, _) in enumerate(scores.most_common(_MOST_FILES)) if scores[file]
+    def likely_groups(self, durations: Durations) -> list[tuple[str, str]]:
+        """Groups of tests, each with its file, from the files that say most about the change."""
+        costs = {
+            (file, group): seconds + count * _LEAST_SECONDS
+            for file, groups in durations.items()
+            for group, (seconds, count) in groups.items()
+            if group
         }
-        near = [test for test in tests if test.file in rank]
-        near.sort(key=lambda test: (rank[test.file], not self._names_it(test.name)))
-        room = _PART_OF_SUITE * sum(test.duration_ms + _LEAST_MS for test in tests)
-        likely = [test for test in tests if test.verdict == "fail"]
-        for test in (test for test in near if test.verdict != "fail"):
-            if test.duration_ms + _LEAST_MS <= room:
-                room -= test.duration_ms + _LEAST_MS
-                likely.append(test)
+        room, likely = _PART_OF_SUITE * sum(costs.values()), []
+        for file, score in self._scores({file for file, _ in costs}).most_common(_MOST_FILES):
+            for group in sorted(filter(None, durations[file]), key=lambda group: not self._names_it(group)):
+                if score and costs[file, group] <= room:
+                    room -= costs[file, group]
+                    likely.append((file, group))
         return likely
 
-    def _names_it(self, test_name: str) -> bool:
-        return any(name.lower() in test_name.partition("[")[0].lower() for name in self.names)
+    def _names_it(self, group: str) -> bool:
+        return any(name.lower() in group.lower() for name in self.names)
 
     def _scores(self, files: set[str]) -> Counter[str]:
         """Each name has one point to give, in proportion to how often each file mentions it."""
@@ -69,8 +67,10 @@ class ChangedNames:
             total = sum(mentions.values()) or 1
             scores.update({file: 100 * number // total for file, number in mentions.items()})
         for file in texts:
-            is_namesake = not self.stems.isdisjoint(re.split(r"[\W_]+", PurePath(file).stem.lower()))
-            scores[file] += 200 * (file in self.files) + 100 * is_namesake
+            words = re.split(r"[\W_]+", PurePath(file).stem.lower())
+            scores[file] += 200 * (file in self.files) + 200 * len(self.stems.intersection(words)) // len(
+                words
+            )
         return scores
 
     def _text(self, file: str) -> str:

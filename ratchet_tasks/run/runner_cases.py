@@ -11,7 +11,7 @@ from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.runners.results import Test
 from ratchet_tasks.runners.selection import Selection, Selector
-from ratchet_tasks.verdict.case_id import LOAD, all_tests_id, runner_of
+from ratchet_tasks.verdict.case_id import LOAD, all_tests_id, id_of_test, runner_of
 from ratchet_tasks.verdict.outcome import Outcome, errored
 from ratchet_tasks.verdict.run import CaseRecord
 
@@ -29,7 +29,7 @@ class RunnerCases:
         self.outcomes = dispatcher.test_outcomes
 
     def id_of(self, test: Test) -> str:
-        return f"{self._planned.name}/{test.file}#{test.name}"
+        return id_of_test(self._planned.name, test.file, test.name)
 
     def add(self, tests: Iterable[Test]) -> None:
         """A test that is already here replaces its earlier result."""

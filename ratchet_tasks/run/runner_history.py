@@ -15,10 +15,11 @@ _MOST_RUNNERS = 200
 
 
 class Timing(msgspec.Struct):
-    """What decides whether and how a suite is split.
+    """What decides whether a suite is split, how, and what it starts with.
 
     `unpassed` has, for each selection of tests that was started apart, the ids that never passed in it.
-    `skipped` has the files and names of the tests that the whole suite skips.
+    `skipped` has the files and names of the tests that the whole suite skips, and `failed` those of the tests
+    that failed when they last ran.
     """
 
     durations: Durations = {}
@@ -26,6 +27,7 @@ class Timing(msgspec.Struct):
     depends_on_order: bool = False
     unpassed: dict[str, list[str]] = {}
     skipped: list[tuple[str, str]] = []
+    failed: list[tuple[str, str]] = []
 
     @property
     def seconds(self) -> float:
@@ -52,9 +54,15 @@ class RunnerHistory:
         self.timing = self._timings.get(self._key) or Timing()
         self.last_seen: Callable[[], list[Test]] = cache(lambda: self._tests.get(name) or [])
 
-    def save(self, tests: list[Test]) -> None:
+    def save(self, tests: list[Test], *, are_all: bool) -> None:
+        earlier = [] if are_all else self.timing.failed
+        judged = {(test.file, test.name) for test in tests} if earlier else set()
+        failed = [(test.file, test.name) for test in tests if test.verdict == "fail"]
+        self.timing.failed = [*failed, *(test for test in earlier if test not in judged)]
         self._timings.put(self._key, self.timing)
         self._timings.save(most=_MOST_RUNNERS)
+        if not are_all:
+            return
         self._tests.put(
             self._name, [msgspec.structs.replace(t, message="") if t.message else t for t in tests]
         )

@@ -11,6 +11,7 @@ from ratchet_tasks.judges.runner import RunnerJudge, outcome_of
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.confirm import Confirmation, FailedTests
 from ratchet_tasks.run.dispatch import Dispatcher
+from ratchet_tasks.run.part import BASE
 from ratchet_tasks.run.reuse import Reuse
 from ratchet_tasks.run.runner_cases import RunnerCases
 from ratchet_tasks.run.runner_history import RunnerHistory
@@ -19,8 +20,8 @@ from ratchet_tasks.run.step import Step
 from ratchet_tasks.runners.results import Results, Test
 from ratchet_tasks.runners.selection import Selection
 from ratchet_tasks.runners.shares import Share
-from ratchet_tasks.runners.start import can_split
-from ratchet_tasks.verdict.case_id import LOAD
+from ratchet_tasks.runners.start import adapter_of, can_split
+from ratchet_tasks.verdict.case_id import LOAD, id_of_test
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.scope import Scope
 
@@ -38,11 +39,11 @@ class RunnerSteps:
         self._dispatcher, self._planned, plan = dispatcher, planned, dispatcher.session.plan
         self._reuse, self._confirmation, self._stop = reuse, confirmation, confirmation.early_stop
         self._cases = RunnerCases(dispatcher, planned)
-        self._history = RunnerHistory(plan.own.suite.cache, planned.name, planned.entry.binding_hash)
+        self._history = _history_of(dispatcher, planned)
         cores = plan.jobs // 2 if planned.name in dispatcher.part.twinned else plan.jobs
         self._split = Split(planned, self._history.timing, cores, frozen=plan.options.frozen)
         scope, shard = planned.to_start()
-        self._selection = Selection(scope, planned.skip, shard)
+        self._selection = Selection(scope, planned.skip, shard, self._history.timing.durations)
         self._job = _job(dispatcher, planned, self._selection, "start")
         self._is_reused = self._has_failed = False
 
@@ -52,7 +53,7 @@ class RunnerSteps:
         starts: dict[str, Callable[[], None]] = {}
         if self._stop.is_on and self._planned.is_whole and can_split(runner) and not runner.exclusive:
             starts["likely"] = self._run_likely
-        starts |= {str(share.index): partial(self._run_share, share) for share in self._split.shares}
+        starts |= {str(share.number): partial(self._run_share, share) for share in self._split.shares}
         parts = [
             step("share", f"{name}/{key}", [setup], run, Need.CORE, look_up) for key, run in starts.items()
         ]
@@ -62,7 +63,7 @@ class RunnerSteps:
         return [*parts, whole]
 
     def _look_up(self) -> bool:
-        asked = self._selection, self._dispatcher.session.plan.options.frozen
+        asked = replace(self._selection, durations={}), self._dispatcher.session.plan.options.frozen
         if not self._is_reused and (earlier := self._reuse.earlier_tests(self._job, asked)):
             self._is_reused = True
             self._cases.add_reused(*earlier)
@@ -70,9 +71,7 @@ class RunnerSteps:
 
     def _start(self, selection: Selection, folder: str, *, may_stop: bool = True) -> Judgement:
         if self._stop.is_on and may_stop:
-            failing = (
-                self._cases.id_of(test) for test in self._history.last_seen() if test.verdict == "fail"
-            )
+            failing = (id_of_test(self._planned.name, *test) for test in self._history.timing.failed)
             known = [case_id for case_id in failing if not self._stop.would_stop(case_id)]
             selection = replace(selection, fail_fast=True, known=known)
         job = _job(self._dispatcher, self._planned, selection, folder)
@@ -91,16 +90,17 @@ class RunnerSteps:
         return self._has_failed or self._stop.is_stopped
 
     def _run_likely(self) -> None:
-        changed = self._dispatcher.session.plan.changed_names
-        if (
-            ids := list(map(self._cases.id_of, changed.likely_tests(self._history.last_seen())))
-        ) and not self._should_stop():
-            self._start(replace(self._selection, scope=Scope("store", ids=ids), first=ids), "likely")
+        if (likely := self._likely_failures()) and not self._should_stop():
+            self._start(replace(self._selection, first=likely, only_first=True), "likely")
+
+    def _likely_failures(self) -> list[tuple[str, str]]:
+        timing, changed = self._history.timing, self._dispatcher.session.plan.changed_names
+        return [*timing.failed, *changed.likely_groups(timing.durations)]
 
     def _run_share(self, share: Share) -> None:
         if not self._should_stop():
             self._split.starts.append(
-                self._start(replace(self._selection, share=share), f"share-{share.index}")
+                self._start(replace(self._selection, share=share), f"share-{share.number}")
             )
 
     def _run(self) -> None:
@@ -117,13 +117,17 @@ class RunnerSteps:
         ):
             # The base can show sooner than a whole start whether these tests are sound when run apart.
             self._submit_failures(withdraw=cases.withdraw)
+            self._remember(are_all=False)
             self._stop.put_off.append(self._run_whole)
         else:
             self._stop.unless_stopped(self._run_whole)
 
     def _run_whole(self, *, may_stop: bool = True) -> None:
         self._has_failed = False
-        judgement = self._start(self._selection, "start", may_stop=may_stop)
+        selection = self._selection
+        if self._stop.is_on and adapter_of(self._planned.binding).isolates_files:
+            selection = replace(selection, first=self._likely_failures())
+        judgement = self._start(selection, "start", may_stop=may_stop)
         if judgement.results:
             self._conclude(judgement.results, [judgement])
         elif judgement.obstacle:
@@ -135,6 +139,7 @@ class RunnerSteps:
         self._cases.record(results.tests, starts, self._history.last_seen)
         self._submit_failures()
         if results.stopped:
+            self._remember(are_all=False)
             self._stop.put_off.append(partial(self._run_whole, may_stop=False))
             return
         self._cases.close(
@@ -142,9 +147,12 @@ class RunnerSteps:
         )
         if not results.error:
             self._reuse.note_tests(self._job, results.tests)
-            if self._planned.is_whole and self._dispatcher.part.is_own:
-                self._split.learn(results)
-                self._history.save(list(self._cases.tests.values()))
+            self._split.learn(results)
+            self._remember(are_all=True)
+
+    def _remember(self, *, are_all: bool) -> None:
+        if self._planned.is_whole and self._dispatcher.part.is_own:
+            self._history.save(list(self._cases.tests.values()), are_all=are_all)
 
     def _submit_failures(self, withdraw: Callable[[set[str]], None] | None = None) -> None:
         cases, failed = self._cases, self._cases.failed()
@@ -163,15 +171,21 @@ def start_tests(
 ) -> dict[str, Outcome]:
     """Start these tests alone, or without `case_ids` all that are planned. Nothing is recorded."""
     scope, shard = planned.to_start()
-    selection = (
-        Selection(scope, planned.skip, shard) if case_ids is None else Selection(Scope("store", ids=case_ids))
-    )
+    selection = Selection(scope, planned.skip, shard)
+    if case_ids is not None:
+        durations = _history_of(dispatcher, planned).timing.durations
+        selection = Selection(Scope("store", ids=case_ids), durations=durations)
+    selection = replace(selection, verdicts_only=dispatcher.part.name != BASE)
     job = dataclasses.replace(_job(dispatcher, planned, selection, folder), need=Need.MACHINE)
     results = dispatcher.run(job, "again" if case_ids is None else "failed tests again").results
     return {
-        f"{planned.name}/{test.file}#{test.name}": outcome_of(test)
+        id_of_test(planned.name, test.file, test.name): outcome_of(test)
         for test in (results.tests if results else ())
     }
+
+
+def _history_of(dispatcher: Dispatcher, planned: PlannedRunner) -> RunnerHistory:
+    return RunnerHistory(dispatcher.session.plan.own.suite.cache, planned.name, planned.entry.binding_hash)
 
 
 def _job(dispatcher: Dispatcher, planned: PlannedRunner, selection: Selection, folder: str) -> Job:

@@ -27,9 +27,7 @@ class Split:
         total = (
             min(cores, math.floor(timing.seconds / _SECONDS_PER_SHARE)) if is_wanted and is_possible else 1
         )
-        self.shares = (
-            [Share(index + 1, total, timing.durations) for index in range(total)] if total > 1 else []
-        )
+        self.shares = [Share(index + 1, total) for index in range(total)] if total > 1 else []
         self.starts: list[Judgement] = []
 
     def standing_results(self, failed_before: Callable[[Test], bool]) -> Results | None:

@@ -93,6 +93,8 @@ class Adapter(Protocol):
     lists_suite: bool
     # Whether it stops in good order when it is told to, and need not be killed.
     stops_itself: bool
+    # Whether no file's tests can affect another's, so that the files may run in any order.
+    isolates_files: bool
 
     def __init__(self, start: Start) -> None: ...
 

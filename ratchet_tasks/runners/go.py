@@ -64,7 +64,7 @@ class Go:
     """The adapter for `go test`."""
 
     needs = "Go 1.20 or later"
-    lists_suite = stops_itself = False
+    lists_suite = stops_itself = isolates_files = False
 
     def __init__(self, start: Start) -> None:
         self._start = start

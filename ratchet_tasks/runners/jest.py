@@ -13,6 +13,7 @@ class Jest(PluginAdapter):
 
     needs = "Jest 27 or later"
     lists_suite = stops_itself = False
+    isolates_files = True
 
     def command(self) -> str:
         start, selector, plugins = self.start, self.start.selector, self.start.side_dir

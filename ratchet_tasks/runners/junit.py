@@ -35,7 +35,7 @@ class Junit:
     """The adapter for JUnit XML. It reads the reports once the command is over."""
 
     needs = "a command that writes JUnit XML"
-    lists_suite = stops_itself = False
+    lists_suite = stops_itself = isolates_files = False
 
     def __init__(self, start: Start) -> None:
         self._start = start

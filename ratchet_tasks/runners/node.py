@@ -19,8 +19,7 @@ def prepare_node(start: Start, *plugins: str, **request: object) -> None:
 
 def choice_of_files(start: Start) -> dict[str, object]:
     """For a plug-in: the files to leave out, and those to run first, in order."""
-    ranks = {}
-    if first := start.selector.selection.first:
-        ranks = {file: start.selector.rank_file(start.namer.file(file)) for file in start.files(*_ENDINGS)}
-    soon = sorted((file for file, rank in ranks.items() if rank < len(set(first))), key=ranks.__getitem__)
-    return {"unwanted": start.unwanted(*_ENDINGS), "first": list(map(start.absolute, soon))}
+    return {
+        "unwanted": start.unwanted(*_ENDINGS),
+        "first": list(map(start.absolute, start.selector.first_files)),
+    }

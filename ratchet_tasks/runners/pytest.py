@@ -10,10 +10,11 @@ class Pytest(PluginAdapter):
 
     needs = "pytest 6.2 or later"
     lists_suite = stops_itself = True
+    isolates_files = False
 
     def command(self) -> str:
-        start, division = self.start, self.start.selector.division
-        groups = division.groups_of_others() if division else {}
+        start, selector = self.start, self.start.selector
+        groups = selector.unwanted_groups()
         return python_command(
             start,
             "pytest",
@@ -23,7 +24,7 @@ class Pytest(PluginAdapter):
             unwanted_files=[file for file in start.unwanted(".py") if not file.endswith("/__init__.py")],
             unwanted_functions={start.absolute(file): names for file, names in groups.items()},
             # Many tests need what another test file imports, and importing is the cheap part of collecting.
-            imports_all=bool(division or start.selector.selection.shard),
-            full_messages=FULL_MESSAGES,
-            partial=start.selector.is_partial,
+            imports_all=bool(selector.division or selector.selection.shard),
+            full_messages=0 if selector.selection.verdicts_only else FULL_MESSAGES,
+            partial=selector.is_partial,
         )

@@ -1,41 +1,44 @@
 """Which of a runner's tests one start is about, and in which order."""
 
+from bisect import bisect_left
 from functools import cached_property
 
 import msgspec
 
 from ratchet_tasks.runners.names import without_ordinal
-from ratchet_tasks.runners.results import Test
+from ratchet_tasks.runners.results import Durations, Test, group_of
 from ratchet_tasks.runners.shares import Division, Share, bucket
 from ratchet_tasks.system.text import between_stars, may_start_with, star_match
-from ratchet_tasks.verdict.case_id import split_id
+from ratchet_tasks.verdict.case_id import id_of_test, split_id
 from ratchet_tasks.verdict.scope import Scope
-
-__all__ = ["Selection", "Selector", "Share"]
 
 
 class Selection(msgspec.Struct, frozen=True):
     """What to run. Of `scope`, only `cases`, `ids`, `tags` and `holdout` apply.
 
-    `skip` has globs of ids that are reported as skipped. `shard` is an index from 1 and a total. `first` has
-    ids and files. With `fail_fast`, the start stops at the first failure whose id is not in `known`.
+    `skip` has globs of ids that are reported as skipped. `shard` is an index from 1 and a total.
+    `durations` tell what the suite held last time. `first` has the file and the name of each test or group
+    to begin with, and with `only_first` nothing else runs. With `fail_fast`, the start stops at the first
+    failure whose id is not in `known`. With `verdicts_only`, a failure's message may be a single line.
     """
 
     scope: Scope = msgspec.field(default_factory=lambda: Scope("store"))
     skip: list[str] = []
     shard: tuple[int, int] | None = None
+    durations: Durations = {}
     share: Share | None = None
-    first: list[str] = []
+    first: list[tuple[str, str]] = []
+    only_first: bool = False
     fail_fast: bool = False
     known: list[str] = []
+    verdicts_only: bool = False
 
 
 class Selector:
     """A selection as questions about one runner's files and tests."""
 
     def __init__(self, runner: str, selection: Selection) -> None:
-        self.selection = selection
-        self._prefix = f"{runner}/"
+        self.selection, self._runner, self._prefix = selection, runner, f"{runner}/"
         given = selection.scope
         self._scope = Scope(
             "changes", cases=given.cases, ids=given.ids, tags=given.tags, holdout=given.holdout
@@ -44,12 +47,13 @@ class Selector:
         self._skip = [glob for glob in selection.skip if may_start_with(glob, self._prefix)]
         self._known = set(selection.known)
         self._first = {entry: place for place, entry in enumerate(dict.fromkeys(selection.first))}
-        self.division = Division(selection.share) if selection.share else None
+        self.first_files = dict.fromkeys(file for file, _ in selection.first)
+        self.division = Division(selection.share, selection.durations) if selection.share else None
 
     @property
     def is_narrowed(self) -> bool:
         """Whether tests are left out that no other start on this machine runs."""
-        return bool(self._covers or self.selection.shard)
+        return bool(self._covers or self.selection.shard or self.selection.only_first)
 
     @property
     def is_partial(self) -> bool:
@@ -64,7 +68,7 @@ class Selector:
         return not (self.is_partial or self._skip or self._first or self.selection.fail_fast)
 
     def id_of(self, test: Test) -> str:
-        return f"{self._prefix}{test.file}#{test.name}"
+        return id_of_test(self._runner, test.file, test.name)
 
     def wants_file(self, file: str) -> bool:
         """False only when no test of that file can be selected."""
@@ -72,7 +76,9 @@ class Selector:
             return False
         if self.division and not self.division.has_file(file):
             return False
-        start, cases = f"{self._prefix}{file}#", self._scope.cases
+        if self.selection.only_first and file not in self.first_files:
+            return False
+        start, cases = id_of_test(self._runner, file, ""), self._scope.cases
         if self._scope.ids is not None and start not in self._starts_of_ids:
             return False
         return not cases or any(may_start_with(glob, start) for glob in cases)
@@ -81,10 +87,14 @@ class Selector:
         """For a test in a file that is wanted."""
         if self.division and not self.division.has_test(test.file, test.name):
             return False
+        if self.selection.only_first and self.rank(test) == len(self._first):
+            return False
         return self._covers is None or self._covers(self.id_of(test), test.tags)
 
     def exact_names(self) -> list[str] | None:
         """The names of the selected tests without ordinals, when the selection spells them all out."""
+        if self.selection.only_first:
+            return sorted({without_ordinal(name) for _, name in self._first})
         ids, globs = self._scope.ids, list(map(between_stars, self._scope.cases))
         if ids is None:
             if not globs or any(len(parts) > 1 for parts in globs):
@@ -92,6 +102,23 @@ class Selector:
             ids = [parts[0] for parts in globs]
         own = (case_id for case_id in ids if case_id.startswith(self._prefix))
         return sorted({without_ordinal(split_id(case_id)[1]) for case_id in own})
+
+    def unwanted_groups(self) -> dict[str, list[str]]:
+        """In each wanted file, the groups that it had last time and that need not even be collected."""
+        if self.division:
+            return self.division.groups_of_others()
+        if (names := self.exact_names()) is None:
+            return {}
+
+        def starts_a_name(group: str) -> bool:
+            at = bisect_left(names, group)
+            return at < len(names) and names[at].startswith(group)
+
+        return {
+            file: [group for group in groups if not starts_a_name(group)]
+            for file, groups in self.selection.durations.items()
+            if self.wants_file(file)
+        }
 
     def skipped_by(self, test: Test) -> str | None:
         return next((g for g in self._skip if star_match(g, self.id_of(test))), None) if self._skip else None
@@ -101,20 +128,8 @@ class Selector:
 
     def rank(self, test: Test) -> int:
         """Lower runs sooner."""
-        return min(self._first.get(self.id_of(test), len(self._first)), self._rank_as_file(test.file))
-
-    def rank_file(self, file: str) -> int:
-        """Lower runs sooner, where a runner can order only whole files."""
-        return min(
-            self._first_by_start.get(f"{self._prefix}{file}#", len(self._first)), self._rank_as_file(file)
-        )
-
-    def _rank_as_file(self, file: str) -> int:
-        return self._first.get(file, len(self._first))
-
-    @cached_property
-    def _first_by_start(self) -> dict[str, int]:
-        return {f"{split_id(entry)[0]}#": place for entry, place in reversed(self._first.items())}
+        of_group = self._first.get((test.file, group_of(test.name)), len(self._first))
+        return self._first.get((test.file, test.name), of_group)
 
     @cached_property
     def _starts_of_ids(self) -> set[str]:

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 from zlib import crc32
-
-import msgspec
 
 from ratchet_tasks.runners.results import LOAD, Durations, Results, Test, group_of
 from ratchet_tasks.verdict.partition import Item, partition
@@ -13,12 +12,11 @@ from ratchet_tasks.verdict.partition import Item, partition
 _SLICES_PER_SHARE = 8
 
 
-class Share(msgspec.Struct, frozen=True):
-    """One start's part of a split suite. `index` counts from 1, and all parts get the same `durations`."""
+class Share(NamedTuple):
+    """One start's part of a split suite. `number` counts from 1."""
 
-    index: int
+    number: int
     total: int
-    durations: Durations
 
 
 def checksum(text: str) -> int:
@@ -31,14 +29,17 @@ def bucket(text: str, count: int) -> int:
 
 
 class Division:
-    """Which tests belong to a share. Every possible test has one owner, whether or not it ran before."""
+    """Which tests belong to a share. Every possible test has one owner, whether or not it ran before.
 
-    def __init__(self, share: Share) -> None:
-        self._own, self._total = share.index - 1, share.total
-        self._owners: dict[str, dict[str, list[int]]] = {file: {} for file in share.durations}
-        seconds = sum(spent for groups in share.durations.values() for spent, _ in groups.values())
+    All shares of a suite must be given the same `durations`.
+    """
+
+    def __init__(self, share: Share, durations: Durations) -> None:
+        self._own, self._total = share.number - 1, share.total
+        self._owners: dict[str, dict[str, list[int]]] = {file: {} for file in durations}
+        seconds = sum(spent for groups in durations.values() for spent, _ in groups.values())
         most = max(seconds, 0.001) / share.total / _SLICES_PER_SHARE
-        work = [list(_slices(file, groups, most)) for file, groups in share.durations.items()]
+        work = [list(_slices(file, groups, most)) for file, groups in durations.items()]
         for key, owner in sorted(partition(work, share.total).items()):
             file, group, _ = key.split("\0")
             self._owners[file].setdefault(group, []).append(owner)

@@ -1,6 +1,7 @@
 """One start of a runner, from its command to its results."""
 
 import os
+import signal
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from ratchet_tasks.runners.results import Results, Test, has_judged
 from ratchet_tasks.runners.selection import Selection, Selector
 from ratchet_tasks.runners.tally import Tally
 from ratchet_tasks.suite.bindings import Runner
-from ratchet_tasks.system.process import Finished
+from ratchet_tasks.system.process import Finished, Process
 from ratchet_tasks.system.text import count, duration, some
 from ratchet_tasks.workspace.workspace import CopyWorkspace
 
@@ -73,9 +74,7 @@ class _Watcher:
             command = self._adapter.command()
             start.tell("request.json", start.request)
             with suppress(_Abandoned):
-                done = start.workspace.run(
-                    command, env=start.env, folder=start.folder, has_progressed=self._poll
-                )
+                done = start.workspace.run(command, env=start.env, folder=start.folder, watch=self._watch)
                 results.finished.append(done)
             self._read(done)
             results.error = self._judge_end(done) if done else None
@@ -85,7 +84,7 @@ class _Watcher:
         self._pass_on()
         return results
 
-    def _poll(self) -> bool:
+    def _watch(self, process: Process) -> bool:
         tally = self._tally
         has_progressed = self._read(None)
         while tally.questions:
@@ -95,6 +94,8 @@ class _Watcher:
         if self._stop_by is None and (tally.should_stop or self._should_stop()):
             tally.should_stop = True
             self._start.tell("stop", True)
+            # It has a plug-in look at that file at once. Any process that doesn't expect it ignores it.
+            process.send(signal.SIGURG)
             self._stop_by = time.monotonic() + (_STOP_SECONDS if self._adapter.stops_itself else 0)
         if self._stop_by is not None and time.monotonic() >= self._stop_by:
             raise _Abandoned

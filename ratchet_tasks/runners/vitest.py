@@ -9,6 +9,7 @@ class Vitest(PluginAdapter):
 
     needs = "Vitest 1 or later"
     lists_suite = stops_itself = False
+    isolates_files = True
 
     def command(self) -> str:
         start, selector = self.start, self.start.selector

@@ -49,19 +49,17 @@ class Launcher:
         *,
         stdin: bytes | None = None,
         linger: bool = False,
-        has_progressed: Callable[[], bool] | None = None,
+        watch: Callable[[Process], bool] | None = None,
     ) -> Finished:
         """With `linger`, what a successful command leaves running lives until `close`.
 
-        `has_progressed` is asked many times a second, and each yes starts the time limit anew.
+        `watch` is called many times a second. It tells of progress, which starts the time limit anew.
         """
         process = self._start(command, cwd, env, stdin)
         lingers = False
         try:
             try:
-                process.wait(
-                    timeout_ms / 1000, lambda: self.cancel.signal or process.flooded(), has_progressed
-                )
+                process.wait(timeout_ms / 1000, lambda: self.cancel.signal or process.flooded(), watch)
                 unfinished = process.code is None
             finally:
                 process.stop()

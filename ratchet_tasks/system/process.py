@@ -21,6 +21,8 @@ from ratchet_tasks.system.secrets import Secrets
 
 OUTPUT_LIMIT = 2 << 30
 _TICK_SECONDS = 0.05
+# A command that is watched may be waiting for an answer.
+_WATCHED_TICK_SECONDS = 0.01
 _STRAGGLER_SECONDS = 0.25
 # A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is no fault: `head` causes it.
 _FATAL_STATUSES = {
@@ -156,19 +158,25 @@ class Process:
         return self._child.poll()
 
     def wait(
-        self, seconds: float, give_up: Callable[[], object], has_progressed: Callable[[], bool] | None = None
+        self, seconds: float, give_up: Callable[[], object], watch: "Callable[[Process], bool] | None" = None
     ) -> None:
         deadline, next_reaping = time.monotonic() + seconds, time.monotonic() + _TICK_SECONDS
+        tick = _WATCHED_TICK_SECONDS if watch else _TICK_SECONDS
         while True:
-            self._pump(_TICK_SECONDS if self._exit_fd is not None else 0.002)
+            self._pump(tick if self._exit_fd is not None else 0.002)
             now = time.monotonic()
-            if has_progressed and has_progressed():
+            if watch and watch(self):
                 deadline = now + seconds
             if self.code is not None or now >= deadline or give_up():
                 return
             if now >= next_reaping:
                 next_reaping = now + _TICK_SECONDS
                 ORPHANS.reap()
+
+    def send(self, signal_number: int) -> None:
+        """To the command's whole process group."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal_number)
 
     def flooded(self) -> bool:
         return max(self.stdout.size, self.stderr.size) > OUTPUT_LIMIT
@@ -177,11 +185,11 @@ class Process:
         """End the shell if it still runs, and read what is on its way through the pipes."""
         try:
             if self.code is None:
-                self._signal(signal.SIGTERM)
+                self.send(signal.SIGTERM)
                 self.wait(GRACE_SECONDS, lambda: self._cancel.urgent)
         finally:
             if self.code is None:
-                self._signal(signal.SIGKILL)
+                self.send(signal.SIGKILL)
                 self._child.wait()
         self.detach_exit_watch()
         # The `tee` of `exec > >(tee log)` passes on the last lines only after its shell has gone.
@@ -232,7 +240,3 @@ class Process:
         self._poller.unregister(fd)
         self._pipes.pop(fd, None)
         os.close(fd)
-
-    def _signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, number)

@@ -12,6 +12,10 @@ def split_id(case_id: str) -> tuple[str, str]:
     return file, name
 
 
+def id_of_test(runner: str, file: str, name: str) -> str:
+    return f"{runner}/{file}#{name}"
+
+
 def runner_of(case_id: str) -> str | None:
     """The runner whose test this is, or None for a scenario."""
     return None if case_id.startswith(SCENARIO_ROOTS) else case_id.partition("/")[0]
@@ -29,7 +33,7 @@ def check_of(case_id: str) -> str:
 
 def all_tests_id(runner: str) -> str:
     """The id of the case that stands for a runner's unreported tests. As a glob, it matches them all."""
-    return f"{runner}/*#*"
+    return id_of_test(runner, "*", "*")
 
 
 def is_all_tests_id(case_id: str) -> bool:

@@ -33,7 +33,7 @@ class Workspace:
         timeout_ms: int | None = None,
         stdin: bytes | None = None,
         linger: bool = False,
-        has_progressed: Callable[[], bool] | None = None,
+        watch: Callable[[Process], bool] | None = None,
     ) -> Finished:
         """`env` is added to the workspace's own. The other keywords are those of `Launcher.run`."""
         done = self.host.launcher.run(
@@ -43,7 +43,7 @@ class Workspace:
             self.timeout_ms if timeout_ms is None else timeout_ms,
             stdin=stdin,
             linger=linger,
-            has_progressed=has_progressed,
+            watch=watch,
         )
         if not done.ok:
             self.blame_full_disk(done)

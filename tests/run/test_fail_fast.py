@@ -70,6 +70,16 @@ def test_a_likely_test_that_passes_alone_on_the_base_spares_the_rest(suite):
     assert (set(suite.lines("ran")), ran.json["diff"]["retiredCases"]) == ({"test_price"}, [])
 
 
+def test_the_test_that_stopped_a_run_goes_first_in_the_next(suite):
+    suite.write("tests/test_y.py", "import os\ndef test_far():\n    assert not os.path.exists('broken')\n")
+    after_a_whole_run(suite)
+    suite.write("broken", "")
+    assert suite.run("--fail-fast", "--baseline-ref", "HEAD").status == 1
+    (suite.out / "ran").unlink()
+    assert suite.run("--fail-fast", "--baseline-ref", "HEAD").status == 1
+    assert set(suite.lines("ran")) == {"test_far"}
+
+
 @pytest.mark.parametrize("flags", [[], ["--baseline-ref", "HEAD"]])
 def test_a_test_that_fails_only_when_run_first_is_a_plain_pass(suite, flags):
     suite.write("tests/test_z.py", "import till\ndef test_price():\n    assert till.open and till.price()\n")

@@ -38,10 +38,12 @@ class Project:
     def write(self, path, content):
         return self.box.write(path, dedent(content).lstrip("\n") if isinstance(content, str) else content)
 
-    def start(self, type, selection=None, timeout_ms=60_000, **keys):
+    def start(self, type, selection=None, timeout_ms=60_000, should_stop=bool, **keys):
         box, batches = self.box, []
         runner = Runner(type=type, include=["."], **keys)
         host = Host([str(box.root)], box.temp / "cache", box.env, Secrets(box.env), Cancel(), 1)
         with closing(host), pristine_copy(host, scan(os.fsencode(box.root)), timeout_ms) as workspace:
-            results = run_tests("unit", runner, workspace, selection or Selection(), batches.append)
+            results = run_tests(
+                "unit", runner, workspace, selection or Selection(), batches.append, should_stop
+            )
         return Started(results, batches)

@@ -77,7 +77,7 @@ def test_only_the_selected_test_runs(project, runner):
 def test_a_likely_failure_runs_first_and_stops_the_rest(project, runner):
     write(project, runner, "a.test.js", "test('slow', () => new Promise(() => {}), 50000)" + " " * 500)
     write(project, runner, "z.test.js", "test('fails', () => { throw new Error() })")
-    selection = Selection(first=["unit/z.test.js#fails"], fail_fast=True)
+    selection = Selection(first=[("z.test.js", "fails")], fail_fast=True)
     started = project.start(runner, selection, run=f"{runner} --maxWorkers=1")
     assert (started.verdicts, started.results.stopped, started.error) == ({"fails": "fail"}, True, None)
 
@@ -194,3 +194,26 @@ def test_cucumber_runs_only_the_selected_row(project, features, run):
     started = project.start("cucumber-js", only(cases=["*#rows (2)"]), run=run)
     assert (started.verdicts, project.box.lines("ran"), started.error) == ({"rows (2)": "pass"}, ["2"], None)
     assert started.results.parallel == bool(run)
+
+
+def test_fail_fast_starts_with_the_file_nearest_the_change(project, runner):
+    box = project.box
+    box.write("till.json", "3")
+    write(
+        project,
+        runner,
+        "a.test.js",
+        "test('slow', () => new Promise((end) => setTimeout(end, 900)))" + " " * 500,
+    )
+    write(
+        project,
+        runner,
+        "till.test.js",
+        "test('price', () => { if (require('./till.json') != 3) throw Error() })",
+    )
+    box.spec({"runners": {"unit": {"type": runner, "run": f"{runner} --maxWorkers=1"}}})
+    box.commit()
+    assert box.run().status == 0
+    box.write("till.json", "4")
+    ran = box.run("--fail-fast")
+    assert (ran.status, ran.verdicts) == (1, {"price": "fail", "*": "unjudged"})

@@ -1,6 +1,7 @@
 from importlib.util import find_spec
 
 import pytest
+from msgspec.structs import replace
 from runners.starting import only
 from support import require
 
@@ -143,10 +144,11 @@ def test_names_are_the_same_in_every_copy_and_hold_no_secret(project):
         (only(tags="@slow"), "b"),
         (only(holdout=False), "abd"),
         (only(ids=["unit/test_x.py#test_gone"]), ""),
-        (Selection(first=["unit/test_x.py#test_d", "unit/test_x.py#test_b"]), "dbac"),
+        (Selection(first=[("test_x.py", "test_d"), ("test_x.py", "test_b")]), "dbac"),
+        (Selection(first=[("test_x.py", "test_d"), ("test_x.py", "test_b")], only_first=True), "db"),
         (Selection(fail_fast=True, known=["unit/test_x.py#test_b"]), "abc"),
     ],
-    ids=["globs", "tags", "holdout", "nothing", "first", "fail-fast"],
+    ids=["globs", "tags", "holdout", "nothing", "first", "only-first", "fail-fast"],
 )
 def test_only_the_selected_tests_run(project, selection, ran):
     project.write("test_x.py", NOTING)
@@ -166,6 +168,35 @@ def test_fail_fast_stops_collecting_and_still_ends_in_good_order(project):
     project.write("test_c.py", "import os\nos.system('echo collected >> $OUT/ran')")
     started = project.start("pytest", Selection(fail_fast=True))
     assert (started.results.stopped, started.error, project.box.lines("ran")) == (True, None, ["end"])
+
+
+@pytest.mark.parametrize("handler", ["raise", "raise ImportError"])
+def test_a_stop_interrupts_a_file_that_is_being_collected_and_blames_nothing(project, handler):
+    project.write("conftest.py", "import os\ndef pytest_unconfigure(): os.system('echo end >> $OUT/ran')")
+    project.write(
+        "test_a.py",
+        f"""
+        import os, time
+        try:
+            open(os.environ["OUT"] + "/collecting", "w").close()
+            time.sleep(600)
+        except BaseException:
+            {handler}
+        """,
+    )
+    told = (project.box.out / "collecting").exists
+    started = project.start("pytest", Selection(fail_fast=True), should_stop=told)
+    assert (started.results.stopped, started.ids, project.box.lines("ran")) == (True, [], ["end"])
+
+
+def test_only_the_functions_of_named_tests_are_collected(project):
+    project.write(
+        "conftest.py", "import os\ndef pytest_itemcollected(item): os.system(f'echo {item.name} >> $OUT/ran')"
+    )
+    project.write("test_x.py", "def test_a(): pass\ndef test_b(): pass\ndef test_new(): pass\n")
+    durations = {"test_x.py": {"test_a": (1, 1), "test_b": (1, 1)}}
+    started = project.start("pytest", replace(only(ids=["unit/test_x.py#test_b"]), durations=durations))
+    assert (started.verdicts, project.box.lines("ran")) == ({"test_b": "pass"}, ["test_b", "test_new"])
 
 
 def test_a_skipped_test_is_reported_and_not_run(project):

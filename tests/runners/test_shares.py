@@ -14,7 +14,7 @@ ROWS = "import pytest\n@pytest.mark.parametrize('n', {})\ndef test_rows(n): pass
 
 @given(st.dictionaries(FILES, st.dictionaries(GROUPS, SPENT)), st.integers(2, 5), FILES, GROUPS, st.text())
 def test_any_test_has_one_owner_that_collects_it(durations, total, file, group, parameter):
-    divisions = [Division(Share(index, total, durations)) for index in range(1, total + 1)]
+    divisions = [Division(Share(index, total), durations) for index in range(1, total + 1)]
     (owner,) = (d for d in divisions if d.has_file(file) and d.has_test(file, f"{group}[{parameter}]"))
     assert not group or group not in owner.groups_of_others().get(file, ())
 
@@ -26,7 +26,7 @@ def test_any_file_has_one_shard(file, total):
 
 def split(box, durations):
     box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    return [Project(box).start("pytest", Selection(share=Share(i, 2, durations))) for i in (1, 2)]
+    return [Project(box).start("pytest", Selection(durations=durations, share=Share(i, 2))) for i in (1, 2)]
 
 
 def test_one_heavy_function_is_divided_in_order_and_new_tests_run(project):

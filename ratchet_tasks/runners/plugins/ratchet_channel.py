@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
@@ -84,6 +88,22 @@ class Channel:
             )
         self.send("unloaded", path, "fail", cause)
         self.send("problem", f"{path} could not be loaded, so the tests that need it did not run.\n{cause}")
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """For long work that sets nothing up. Being told to stop ends it as Ctrl-C would."""
+
+        def interrupt(*_: object) -> None:
+            if self.should_stop():
+                raise KeyboardInterrupt
+
+        is_wanted = self.request["fail_fast"] and threading.current_thread() is threading.main_thread()
+        usual = signal.signal(signal.SIGURG, interrupt) if is_wanted else None
+        try:
+            yield
+        finally:
+            if usual is not None and signal.getsignal(signal.SIGURG) is interrupt:
+                signal.signal(signal.SIGURG, usual)
 
     def should_stop(self) -> bool:
         return bool(self.request["fail_fast"]) and (self._failed or self._access(self._stop_file, os.F_OK))

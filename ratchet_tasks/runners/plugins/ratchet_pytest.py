@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import sys
 from collections.abc import Iterator
@@ -40,6 +41,7 @@ def pytest_configure(config: Any) -> None:
     option = config.option
     option.maxfail = 0
     option.continue_on_collection_errors = True
+    _shorten_tracebacks(config, 0)
     # Each of these would leave tests out because of an earlier run, or stop at a failure.
     for name in ("lf", "stepwise", "stepwise_skip", "stepwise_reset", "testmon"):
         if getattr(option, name, False):
@@ -109,6 +111,14 @@ class Reporter:
         _channel.send("hello", plugins.has_plugin("dsession") or has_threshold)
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Iterator[None]:
+        with _channel.interruptible():
+            outcome: Any = yield
+        if outcome.excinfo and _channel.should_stop():
+            # pytest would take longer to describe the interruption than to end.
+            outcome.force_result(True)
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         is_inside = collector.getparent(pytest.Module) is not None and not isinstance(
@@ -120,7 +130,8 @@ class Reporter:
         outcome: Any = yield
         self._collected_at = _channel.now()
         _stop_if_told(collector.session)
-        if not self._lists or outcome.excinfo:
+        # A file that was interrupted may fail to load for that reason alone.
+        if not self._lists or outcome.excinfo or collector.session.shouldstop:
             return
         report = outcome.get_result()
         if is_file or is_inside:
@@ -134,7 +145,7 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: Any) -> None:
-        items = list(session.items)
+        items = [] if _channel.should_stop() else list(session.items)
         if self._lists:
             # Sorting and filtering take time for each test, which a split must count too.
             seconds_each = (_channel.now() - self._collected_at) / max(len(items), 1)
@@ -157,9 +168,7 @@ class Reporter:
             verdict, message, failure = _result(reports)
             _channel.end(key, verdict, message, failure)
             self._failures += verdict == "fail"
-            if self._failures == _channel.request["full_messages"]:
-                # Each traceback takes many times longer than a test, and ratchet keeps no more of them.
-                self._config.option.tbstyle, self._config.option.showlocals = "line", False
+            _shorten_tracebacks(self._config, self._failures)
         _stop_if_told(item.session)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -174,10 +183,19 @@ class Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
+        if _channel.should_stop() and hasattr(gc, "freeze"):
+            # pytest now searches the garbage for warnings, and no more of them are needed.
+            gc.freeze()
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and _channel.request["ask"]:
             session.exitstatus = pytest.ExitCode.OK
         if self._worker is None:
             _channel.send("done")
+
+
+def _shorten_tracebacks(config: Any, failures: int) -> None:
+    """Each takes many times longer than a test, and ratchet keeps only so many."""
+    if failures == _channel.request["full_messages"]:
+        config.option.tbstyle, config.option.showlocals = "line", False
 
 
 def _stop_if_told(session: Any) -> None:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from types import FunctionType, MethodType
 from typing import Any
 
+import _pytest._code.code
 import _pytest.fixtures
 import _pytest.python
 import pytest
@@ -29,6 +30,7 @@ class Speedups:
             atexit.register(gc.freeze)
         _skip_empty_signatures()
         _remember_locations()
+        _remember_syntax_trees()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: Any) -> None:
@@ -87,3 +89,18 @@ def _remember_locations() -> None:
             return remembered(function) if type(function) is FunctionType else locate(target)
 
         _pytest.python.getfslineno = location  # type: ignore[attr-defined,assignment]
+
+
+def _remember_syntax_trees() -> None:
+    """pytest parses each file of a traceback anew for each failure."""
+    find_statement: Any = getattr(_pytest._code.code, "getstatementrange_ast", None)
+    trees: dict[str, Any] = {}
+
+    def statement(line: int, source: Any, *more: Any, astnode: Any = None, **keywords: Any) -> Any:
+        text = str(source)
+        found = find_statement(line, source, *more, astnode=astnode or trees.get(text), **keywords)
+        trees[text] = found[0]
+        return found
+
+    if find_statement:
+        _pytest._code.code.getstatementrange_ast = statement  # type: ignore[attr-defined,assignment]
