@@ -1,13 +1,12 @@
 """How a suite's commands are run. `system/launcher.py` starts and limits them."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.process import Finished, Process
-from ratchet_tasks.trees.tree import Tree
 from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
@@ -90,9 +89,3 @@ class CopyWorkspace(Workspace):
     def relative(self, text: str) -> str:
         """Paths in evidence, as they are from the copy's root: the copy is gone when they are read."""
         return text.replace(f"file://{self.folder}/", "").replace(f"{self.folder}/", "")
-
-
-@contextmanager
-def pristine_copy(host: Host, tree: Tree, timeout_ms: int) -> Iterator[CopyWorkspace]:
-    with host.copies.lend(tree) as copy:
-        yield CopyWorkspace(host, copy.folder, dict(host.env), timeout_ms, copy)

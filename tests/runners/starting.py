@@ -12,7 +12,7 @@ from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.trees.scan import scan
 from ratchet_tasks.verdict.scope import Scope
 from ratchet_tasks.workspace.host import Host
-from ratchet_tasks.workspace.workspace import pristine_copy
+from ratchet_tasks.workspace.workspace import CopyWorkspace
 
 
 def only(**keys):
@@ -42,7 +42,8 @@ class Project:
         box, batches = self.box, []
         runner = Runner(type=type, include=["."], **keys)
         host = Host([str(box.root)], box.temp / "cache", box.env, Secrets(box.env), Cancel(), 1)
-        with closing(host), pristine_copy(host, scan(os.fsencode(box.root)), timeout_ms) as workspace:
+        with closing(host), host.copies.lend(scan(os.fsencode(box.root))) as copy:
+            workspace = CopyWorkspace(host, copy.folder, dict(host.env), timeout_ms, copy)
             results = run_tests(
                 "unit", runner, workspace, selection or Selection(), batches.append, should_stop
             )
