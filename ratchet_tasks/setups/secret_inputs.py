@@ -18,9 +18,8 @@ from ratchet_tasks.trees.tree import Changed, Node, Tree
 
 def learn_dotenv_files(tree: Tree, secrets: Secrets) -> None:
     """The search of the project stops at a depth, and a worker of a cluster has no project to search."""
-    for node in tree.nodes:
-        is_candidate = b".env" in node.path and node.is_file and node.size <= MIB
-        if is_candidate and dotenv_files.counts(os.fsdecode(node.path)):
+    for node in tree.having(b".env"):
+        if node.is_file and node.size <= MIB and dotenv_files.counts(os.fsdecode(node.path)):
             secrets.add(dotenv_files.variables(tree.read(node)))
 
 

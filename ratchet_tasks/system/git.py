@@ -61,7 +61,9 @@ def ask(folder: str | Path, *arguments: str, stdin: bytes = b"", index: str | No
 def head(folder: Path) -> tuple[str | None, bool | None]:
     """The commit that is checked out, and whether the tree differs from it. None where git can't tell."""
     try:
-        status = ask(folder, "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
+        # It runs beside other work, which git's many threads for reading the index would hold up.
+        one_thread = ("-c", "core.preloadIndex=false")
+        status = ask(folder, *one_thread, "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
     except GitError:
         return None, None
     if status is None:

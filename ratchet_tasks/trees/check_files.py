@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ratchet_tasks.trees.includes import select
-from ratchet_tasks.trees.runner_settings import holds_runner_settings
+from ratchet_tasks.trees.runner_settings import with_runner_settings
 
 _SCRIPT = r"[cm]?[jt]sx?"
 _DATA = r"(?:json|jsonl|ya?ml|txt|csv|tsv|xml|html|out)"
@@ -35,6 +36,7 @@ _RUNNER_SETTINGS = (
     rf"|(?:setup-?[Tt]ests?|tests?[.-]?[Ss]etup)\.{_SCRIPT}"
 )
 _CHECK_FILE = re.compile("|".join((_TEST_FILE.pattern, _SUPPORT_FILE, _RUNNER_SETTINGS)))
+_MAY_HOLD_TESTS = re.compile(r"(?:.*/)?specs?/|(?:testing|acceptance|qa|bdd)/")
 _JASMINE_SPEC = re.compile(rf".*[Ss]pec\.{_SCRIPT}")
 _SOURCE_FOLDERS = frozenset({"src", "lib", "app"})
 
@@ -45,8 +47,12 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
     Give every file of the tree: what a folder is depends on what else it holds.
     """
     listed = sorted(paths)
-    by_content = tuple(_places_of_gherkin(listed) | _folders_with_tests(listed) | _places_of_doubles(listed))
-    found = {path for path in listed if _is_named_as_check(path) or f"{path}/".startswith(by_content)}
+    by_content = _places_of_gherkin(listed) | _folders_with_tests(listed) | _places_of_doubles(listed)
+    found = set(filter(_is_named_as_check, listed))
+    for place in by_content:
+        # "0" is the character after "/".
+        near = listed[bisect_left(listed, place[:-1]) : bisect_left(listed, f"{place[:-1]}0")]
+        found.update(path for path in near if f"{path}/".startswith(place))
     for glob in globs:
         if glob.startswith("!"):
             found.difference_update(select(listed, glob[1:]))
@@ -57,7 +63,7 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
 
 def files_with_settings(code: Iterable[str], globs: Sequence[str]) -> set[str]:
     """Of the files that are no checks, those whose section for a runner is one, unless a `!glob` says no."""
-    shared = [path for path in code if holds_runner_settings(path)]
+    shared = with_runner_settings(code)
     return set(shared).difference(
         *(select(sorted(shared), glob[1:]) for glob in globs if glob.startswith("!"))
     )
@@ -115,9 +121,8 @@ def _places_of_doubles(paths: list[str]) -> set[str]:
 
 def _folders_with_tests(paths: list[str]) -> set[str]:
     """A folder called `spec` may as well describe an API, and a package called `testing` is often code."""
-    folders = set()
-    for path in paths:
-        found = re.match(r"(?:.*/)?specs?/|(?:testing|acceptance|qa|bdd)/", path)
-        if found and (holds_only_tests(path) or _JASMINE_SPEC.fullmatch(path)):
-            folders.add(found[0])
-    return folders
+    return {
+        found[0]
+        for found in filter(None, map(_MAY_HOLD_TESTS.match, paths))
+        if holds_only_tests(found.string) or _JASMINE_SPEC.fullmatch(found.string)
+    }

@@ -8,7 +8,7 @@ from functools import cached_property
 from ratchet_tasks.suite.bindings import BaseBinding, Deterministic, Runner
 from ratchet_tasks.trees.check_files import check_files
 from ratchet_tasks.trees.includes import select
-from ratchet_tasks.trees.runner_settings import CALLS_A_RUNNER, scripts_of_tests
+from ratchet_tasks.trees.runner_settings import CALLS_A_RUNNER, scripts_of_tests, with_runner_settings
 
 _OF_PYTEST = re.compile(r"\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py")
 _OF_JAVASCRIPT = re.compile(r"package\.json|(?:jest|vite|vitest)\.(?:.*\.)?config\.\w+|cucumber\.\w+")
@@ -50,13 +50,14 @@ class NamedChecks:
     def _in_settings(self) -> set[str]:
         named: set[str] = set()
         for path in self._paths:
-            folder, _, name = path.rpartition("/")
-            if _OF_PYTEST.fullmatch(name):
-                named.update(self._of_pytest(self._text(path), folder))
-            elif _OF_JAVASCRIPT.fullmatch(name):
+            start = path.rfind("/") + 1
+            if _OF_PYTEST.fullmatch(path, start):
+                named.update(self._of_pytest(self._text(path), posixpath.dirname(path)))
+            elif _OF_JAVASCRIPT.fullmatch(path, start):
                 named.update(self._of_javascript(path))
+        for path in with_runner_settings(self._paths):
             for script in scripts_of_tests(path, self._read):
-                named.update(self._in_command(script, folder, set()))
+                named.update(self._in_command(script, posixpath.dirname(path), set()))
         return named
 
     def _text(self, path: str) -> str:

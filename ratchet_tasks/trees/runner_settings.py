@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 Document = dict[str, Any]
@@ -39,8 +39,9 @@ class Restored(NamedTuple):
     new: str
 
 
-def holds_runner_settings(path: str) -> bool:
-    return _format_of(path) is not None
+def with_runner_settings(paths: Iterable[str]) -> list[str]:
+    endings = tuple(_FORMATS)
+    return [path for path in paths if path.endswith(endings) and _format_of(path)]
 
 
 def settings_in(path: str, data: bytes) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Collection
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from ratchet_tasks.system.errors import Unavailable
@@ -53,7 +54,7 @@ def scan(
     """
     folder = os.path.realpath(folder)
     mounts = (_Mount(folder, b""), *([_Mount(os.path.realpath(alias), b"")] if alias else []))
-    listing = None if only is None else _listing(only)
+    listing = {} if only is None else _listing(only)
     names_in = view.names if view else os.listdir
     nodes: list[Node] = []
     stamps: dict[bytes, Stamp] = {}
@@ -69,16 +70,15 @@ def scan(
         mode = info.st_mode
         if stat.S_ISREG(mode):
             stamps[origin] = stamp_of(info)
-            nodes.append(Node(path, mode, info.st_mtime_ns, info.st_size, origin=origin))
+            nodes.append(Node(path, mode, info.st_mtime_ns, info.st_size, b"", False, origin))
         elif stat.S_ISDIR(mode):
             nodes.append(Node(path, mode, info.st_mtime_ns))
-            prefix = path + b"/" if path else b""
+            prefix = path and path + b"/"
+            inside = listing[path] if path in listing else [prefix + name for name in names_in(real)]
             # The last name is pushed first, so that the nodes come out nearly in order.
-            for name in sorted(
-                listing[path] if listing and path in listing else names_in(real), reverse=True
-            ):
-                if not (skip and skip(prefix + name)):
-                    pending.append((prefix + name, b"%b/%b" % (real, name), mounts))
+            for inner in sorted(set(inside), reverse=True):
+                if not (skip and skip(inner)):
+                    pending.append((inner, b"%b/%b" % (real, inner[len(prefix) :]), mounts))
         elif stat.S_ISLNK(mode):
             found = _link(
                 Node(path, mode, info.st_mtime_ns, target=os.readlink(origin)), real, mounts, leaving
@@ -91,18 +91,17 @@ def scan(
             nodes.append(Node(path, mode, info.st_mtime_ns))
         elif stat.S_ISSOCK(mode) and serving:
             nodes.append(Node(path, stat.S_IFLNK | 0o777, info.st_mtime_ns, target=real))
-    nodes.sort(key=lambda node: node.path)
+    nodes.sort(key=attrgetter("path"))
     return Tree(nodes, stamps)
 
 
-def _listing(paths: Collection[bytes]) -> dict[bytes, set[bytes]]:
-    listing: dict[bytes, set[bytes]] = {b"": set()}
+def _listing(paths: Collection[bytes]) -> dict[bytes, list[bytes]]:
+    """For each folder above these paths, the paths that lead into it."""
+    listing: dict[bytes, list[bytes]] = {b"": []}
     for path in filter(None, paths):
-        path, _, name = path.rpartition(b"/")
-        while path not in listing:
-            listing[path] = {name}
-            path, _, name = path.rpartition(b"/")
-        listing[path].add(name)
+        while (folder := path.rpartition(b"/")[0]) not in listing:
+            listing[folder], path = [path], folder
+        listing[folder].append(path)
     return listing
 
 

@@ -107,6 +107,10 @@ class Tree:
         return [node.path for node in self.nodes]
 
     @cached_property
+    def _all_paths(self) -> bytes:
+        return b"\0".join([*self.paths, b""])
+
+    @cached_property
     def holds_root(self) -> bool:
         return any(node.root_at for node in self.nodes)
 
@@ -123,10 +127,20 @@ class Tree:
 
     def committed(self) -> Iterator[Node]:
         nodes = (node for node in self.nodes if not stat.S_ISDIR(node.mode))
-        everything = b"\0".join(self.paths)
-        if any(name in everything for name in _SELDOM_COMMITTED):
+        if any(name in self._all_paths for name in _SELDOM_COMMITTED):
             return (node for node in nodes if is_committed(node.path))
         return nodes
+
+    def having(self, *parts: bytes) -> list[Node]:
+        """The entries whose path holds one of these. It is much faster than a look at each."""
+        paths, found = self._all_paths, set()
+        for part in parts:
+            at = paths.find(part)
+            while at >= 0:
+                end = paths.index(b"\0", at)
+                found.add(paths[paths.rindex(b"\0", 0, at) + 1 : end])
+                at = paths.find(part, end)
+        return [self.nodes[self.position(path)] for path in sorted(found)]
 
     def get(self, path: bytes) -> Node | None:
         position = bisect_left(self.paths, path)

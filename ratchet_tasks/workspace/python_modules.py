@@ -17,9 +17,9 @@ _PROJECT_FILE = re.compile(
 _MODULE = re.compile(rb"(\w+)\.py|((?:\w+/){0,2}\w+)/__init__\.py")
 
 
-def project_folders(paths: list[bytes]) -> list[bytes]:
+def project_folders(trees: list[Tree]) -> list[bytes]:
     """The root, and the packages of a monorepo. Each but the root ends in a slash."""
-    found = (_PROJECT_FILE.fullmatch(path) for path in paths if path.endswith(_PROJECT_FILES))
+    found = (_PROJECT_FILE.fullmatch(node.path) for tree in trees for node in tree.having(*_PROJECT_FILES))
     return sorted({b"", *(match[1] for match in found if match)})
 
 

@@ -41,7 +41,7 @@ def has_script_that_may(trees: Iterable[Tree]) -> bool:
     return any(
         may_drop_the_hook(tree.read(node))
         for tree in trees
-        for node in tree.nodes
+        for node in tree.having(*_SCRIPT_ENDINGS)
         if node.path.endswith(_SCRIPT_ENDINGS) and node.path.count(b"/") <= _DEEPEST_SCRIPT
         if node.is_file and node.size <= MIB and b"node_modules/" not in node.path
     )

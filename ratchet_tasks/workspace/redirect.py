@@ -98,7 +98,7 @@ class Redirect:
 
     @cached_property
     def _dotenv_files(self) -> list[bytes]:
-        nodes = (node for tree in self._included for node in tree.nodes if b".env" in node.path)
+        nodes = (node for tree in self._included for node in tree.having(b".env"))
         return [
             node.path for node in nodes if node.size <= MIB and dotenv_files.counts(os.fsdecode(node.path))
         ]
@@ -114,7 +114,7 @@ class Redirect:
     @cached_property
     def _hook_arguments(self) -> str:
         trees = self._included
-        projects = python_modules.project_folders([path for tree in trees for path in tree.paths])
+        projects = python_modules.project_folders(trees)
         modules = python_modules.modules(self._python_files, projects)
         names = python_modules.published_names(trees, projects, self._host.live_paths[0])
         late = [name for name, file in modules.items() if self._is_late(name, file, names or [])]

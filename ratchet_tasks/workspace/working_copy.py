@@ -128,8 +128,8 @@ class WorkingCopy:
         for position, node in enumerate(self.tree.nodes):
             if node.origin and not node.digest:
                 self._marks[position] = _UNKNOWN
-            if b".env" in node.path and is_never_kept(node):
-                remove(self._paths[position])
+        for node in filter(is_never_kept, self.tree.having(b".env")):
+            remove(self._paths[self.tree.position(node.path)])
         state = _State(this_boot(), self._root, self.tree.root, self.tree.nodes, self._marks, self._pycaches)
         # ext4 writes a file to the disk at once when it replaces another. A partial one fails to decode.
         remove(file := Path(f"{self.side_dir}.state"))
