@@ -1,11 +1,11 @@
 """Read-only questions to git."""
 
 import os
-import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from ratchet_tasks.system.errors import Unavailable
 
@@ -18,7 +18,7 @@ _REPOSITORY_VARIABLES = frozenset(
         *("PREFIX", "QUARANTINE_PATH", "REPLACE_REF_BASE", "SHALLOW_FILE", "WORK_TREE"),
     )
 )
-_LISTING = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
 def repository_of(project: Path) -> Path:
@@ -36,26 +36,32 @@ class GitError(Unavailable):
 
 def ask(folder: str | Path, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes | None:
     """Git's stdout. None when its answer is no (status 1), there is no repository, or git isn't installed."""
+    return _start(folder, *arguments, stdin=stdin, index=index)()
+
+
+def _start(
+    folder: str | Path, *arguments: str, stdin: bytes = b"", index: str | None = None
+) -> Callable[[], bytes | None]:
+    """Returns a function that waits for the answer."""
+    # Only the message, in English, tells "no repository" from other faults.
+    env = without_repository(os.environ) | {"LANGUAGE": "en"} | ({"GIT_INDEX_FILE": index} if index else {})
     try:
-        done = subprocess.run(
-            # Without the flag, `git status` rewrites the user's index.
-            ["git", "--no-optional-locks", *arguments],
-            cwd=folder,
-            # Only the message, in English, tells "no repository" from other faults.
-            env=without_repository(os.environ)
-            | {"LANGUAGE": "en"}
-            | ({"GIT_INDEX_FILE": index} if index else {}),
-            input=stdin,
-            capture_output=True,
-        )
+        # Without the flag, `git status` rewrites the user's index.
+        argv = ["git", "--no-optional-locks", *arguments]
+        child = Popen(argv, cwd=folder, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
     except FileNotFoundError:
-        return None
-    if done.returncode == 0:
-        return done.stdout
-    if done.returncode == 1 or b"not a git repository (or any" in done.stderr:
-        return None
-    words = done.stderr.decode(errors="replace").strip() or f"exit {done.returncode}"
-    raise GitError(f"git failed in {folder}: {words}")
+        return lambda: None
+
+    def answer() -> bytes | None:
+        stdout, stderr = child.communicate(stdin)
+        if child.returncode == 0:
+            return stdout
+        if child.returncode == 1 or b"not a git repository (or any" in stderr:
+            return None
+        words = stderr.decode(errors="replace").strip() or f"exit {child.returncode}"
+        raise GitError(f"git failed in {folder}: {words}")
+
+    return answer
 
 
 def head(folder: Path) -> tuple[str | None, bool | None]:
@@ -106,8 +112,15 @@ def changed_files(folder: Path) -> list[str] | None:
 
 def unignored_files(folder: Path) -> list[str]:
     """Tracked and untracked files below the folder, less what git ignores. Needs no repository."""
-    names = ask(folder, *_LISTING)
-    files = _existing(folder, names) if names else files_by_ignore_rules(folder)
+    # Git's search for untracked files takes as long as our look at the tracked ones.
+    search = _start(folder, *_UNTRACKED)
+    try:
+        found = _existing(folder, tracked := ask(folder, "ls-files", "-z", "--cached") or b"")
+    finally:
+        untracked = search()
+    if untracked:
+        found = sorted(dict.fromkeys([*found, *_existing(folder, untracked)]))
+    files = found if tracked or untracked else files_by_ignore_rules(folder)
     if files is None:
         raise Unavailable(f"git can't list the files of {folder}. Install git, which knows what to ignore.")
     return files
@@ -117,7 +130,7 @@ def files_by_ignore_rules(folder: Path) -> list[str] | None:
     """What the folder's .gitignore files leave, as if it were in no repository. None without git."""
     with tempfile.TemporaryDirectory(prefix="ratchet-git-") as empty:
         ask(empty, "init", "--quiet", "--bare", "--template=")
-        names = ask(folder, f"--git-dir={empty}", "--work-tree=.", *_LISTING)
+        names = ask(folder, f"--git-dir={empty}", "--work-tree=.", *_UNTRACKED)
     return None if names is None else _existing(folder, names)
 
 

@@ -203,7 +203,9 @@ class Tree:
     def overlaid(self, top: "Tree", after: int | None = None) -> "Tree":
         """With `top` laid over it, whose files all become later than `after`, in the order that they had."""
         if len(self.nodes) == 1:
-            return Tree([*self.nodes, *top.nodes[1:]], top.stamps, self.root, self.base)
+            tree = Tree([*self.nodes, *top.nodes[1:]], top.stamps, self.root, self.base)
+            tree.paths, tree._all_paths = top.paths, top._all_paths
+            return tree
         later = {} if after is None else _later_times(top, after)
         merged = {node.path: node for node in self.nodes}
         for node in top.nodes:

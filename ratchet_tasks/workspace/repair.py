@@ -17,6 +17,10 @@ Mark = tuple[int, int]
 _MACH_O = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
+def place_of(node: Node, root: bytes) -> bytes:
+    return b"%b/%b" % (root, node.path) if node.path else root
+
+
 def _signed(node: Node, path: bytes) -> os.stat_result:
     """On arm64, macOS kills a program whose bytes no longer fit its signature. Only macOS has codesign."""
     os.chmod(path, 0o700)
@@ -37,13 +41,13 @@ class Repair:
     def __init__(
         self,
         tree: Tree,
-        paths: list[bytes],
+        root: bytes,
         marks: list[Mark],
         owner: tuple[int, int],
         pycaches: set[bytes] | None,
     ) -> None:
-        self.tree, self.root, self.pycaches = tree, paths[0], pycaches
-        self.paths, self.marks, self.owner = paths, marks, owner
+        self.tree, self.root, self.pycaches = tree, root, pycaches
+        self.marks, self.owner = marks, owner
         self.opened: set[int] = set()
         self.made: set[int] = set()
         self.source = ExitStack()
@@ -63,11 +67,14 @@ class Repair:
             }
         # Deepest first: filling a folder changes its time, and may need a mode that it won't keep.
         for position in [*retimed, *sorted(self.opened, reverse=True)]:
-            node, path = self.tree.nodes[position], self.paths[position]
+            node, path = self.tree.nodes[position], self._place(position)
             os.chmod(path, stat.S_IMODE(node.mode))
             os.utime(path, ns=(node.mtime, node.mtime))
             self._mark(position, os.lstat(path))
         return [*self.made, *self.opened, *retimed]
+
+    def _place(self, position: int) -> bytes:
+        return place_of(self.tree.nodes[position], self.root)
 
     def _restore(self, position: int) -> None:
         tree, node = self.tree, self.tree.nodes[position]
@@ -75,12 +82,12 @@ class Repair:
             return
         if position and (parent := tree.position(parent_of(node.path))) not in self.opened:
             self._open(parent, tree.nodes[parent].mode)
-        remove(self.paths[position])
+        remove(self._place(position))
         for made in (position, *tree.below(node.path)):
             self._make(made)
 
     def _reuse_folder(self, position: int) -> bool:
-        path, folder = self.paths[position], self.tree.paths[position]
+        path, folder = self._place(position), self.tree.paths[position]
         try:
             info = os.lstat(path)
         except FileNotFoundError:
@@ -101,10 +108,10 @@ class Repair:
     def _open(self, position: int, mode: int) -> None:
         self.opened.add(position)
         if mode & 0o700 != 0o700:
-            os.chmod(self.paths[position], 0o700)
+            os.chmod(self._place(position), 0o700)
 
     def _make(self, position: int) -> None:
-        node, path = self.tree.nodes[position], self.paths[position]
+        node, path = self.tree.nodes[position], self._place(position)
         self.made.add(position)
         if node.is_file:
             self._mark(position, self._write(node, path))

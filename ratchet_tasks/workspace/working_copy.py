@@ -16,7 +16,7 @@ from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.files import MIB, remove
 from ratchet_tasks.trees.tree import Node, Tree, parent_of
 from ratchet_tasks.workspace.kept import Place, is_never_kept, this_boot
-from ratchet_tasks.workspace.repair import Mark, Repair
+from ratchet_tasks.workspace.repair import Mark, Repair, place_of
 
 # Threads that each make thousands of short system calls lose more time on the GIL than they gain.
 _ONE_AT_A_TIME = threading.Lock()
@@ -69,20 +69,17 @@ class WorkingCopy:
         retimed = self._switch(tree) if tree is not self.tree else []
         changed = self.changed()
         with _one_at_a_time(len(changed) + len(retimed)):
-            repair = Repair(
-                tree, self._paths, self._marks, self._owner, self._pycaches if self.warm else None
-            )
+            repair = Repair(tree, self._root, self._marks, self._owner, self._pycaches if self.warm else None)
             marked = repair.run(changed, retimed)
         self._forget_racy(marked)
 
     def adopt(self, tree: Tree) -> None:
         """Become a copy of `tree`, which was just read from this folder, without writing anything."""
         self.tree, self._marks = tree, [_UNKNOWN] * len(tree.nodes)
-        self._locate()
         is_moved = tree.root != self._root
         for position, node in enumerate(tree.nodes):
             with suppress(OSError):
-                info = os.lstat(self._paths[position])
+                info = os.lstat(place_of(node, self._root))
                 # pnpm and uv link files from a shared store, and a write would go through to it.
                 is_own = node.is_file and info.st_nlink == 1 and not (is_moved and node.root_at)
                 if is_own and (info.st_mode, info.st_size) == (node.mode, node.size):
@@ -99,18 +96,25 @@ class WorkingCopy:
 
     def changed(self) -> list[int]:
         """The positions of the entries that may differ from the tree."""
+        try:
+            root = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except OSError:
+            return list(range(len(self._marks)))
         lstat, positions, distrust_reads = os.lstat, [], self._distrust_reads
-        with _one_at_a_time(len(self._marks)):
-            for position, path, mark in zip(count(), self._paths, self._marks):
-                try:
-                    if mark is not _UNKNOWN:
-                        info = lstat(path)
-                        same = info.st_ctime_ns == mark[1] and info.st_ino == mark[0]
-                        if same and not (distrust_reads and self._was_read(path, info)):
-                            continue
-                except OSError:
-                    pass
-                positions.append(position)
+        try:
+            with _one_at_a_time(len(self._marks)):
+                for position, path, mark in zip(count(), self.tree.paths, self._marks):
+                    try:
+                        if mark is not _UNKNOWN:
+                            info = lstat(path or b".", dir_fd=root)
+                            same = info.st_ctime_ns == mark[1] and info.st_ino == mark[0]
+                            if same and not (distrust_reads and self._was_read(path, info)):
+                                continue
+                    except OSError:
+                        pass
+                    positions.append(position)
+        finally:
+            os.close(root)
         return positions
 
     def load(self) -> None:
@@ -120,7 +124,6 @@ class WorkingCopy:
             if (state.boot, state.folder) == (this_boot(), self._root):
                 self.tree, self._marks = Tree(state.nodes, {}, state.root), state.marks
                 self._pycaches = state.pycaches
-                self._locate()
 
     def save(self) -> None:
         """Undo what the last case did, and note what is here for the next run."""
@@ -129,7 +132,7 @@ class WorkingCopy:
             if node.origin and not node.digest:
                 self._marks[position] = _UNKNOWN
         for node in filter(is_never_kept, self.tree.having(b".env")):
-            remove(self._paths[self.tree.position(node.path)])
+            remove(place_of(node, self._root))
         state = _State(this_boot(), self._root, self.tree.root, self.tree.nodes, self._marks, self._pycaches)
         # ext4 writes a file to the disk at once when it replaces another. A partial one fails to decode.
         remove(file := Path(f"{self.side_dir}.state"))
@@ -154,10 +157,6 @@ class WorkingCopy:
         os.makedirs(self.side_dir, 0o700, exist_ok=True)
         info = os.stat(self.side_dir)
         self._owner, self._side_dir_inode = (info.st_uid, info.st_gid), info.st_ino
-        self._locate()
-
-    def _locate(self) -> None:
-        self._paths = [self._root, *map((self._root + b"/").__add__, self.tree.paths[1:])]
 
     def _clear_side_dir(self) -> None:
         info = os.lstat(self.side_dir)
@@ -178,7 +177,6 @@ class WorkingCopy:
             positions = list(map(old_positions.get, tree.paths))
             before = [None if position is None else old.nodes[position] for position in positions]
             self._marks = [_UNKNOWN if position is None else self._marks[position] for position in positions]
-            self._locate()
             for folder in {parent_of(path) for path in old_positions.keys() - tree.paths}:
                 if tree.get(folder):
                     self._marks[tree.position(folder)] = _UNKNOWN
@@ -196,8 +194,8 @@ class WorkingCopy:
         if info.st_atime_ns == info.st_mtime_ns or not stat.S_ISREG(info.st_mode):
             return False
         # Writing a source again would cost its bytecode, so its bytes are compared.
-        node = self.warm and path.endswith(b".py") and self.tree.get(path[len(self._root) + 1 :])
-        return not node or file_digest(path) != node.digest
+        node = self.warm and path.endswith(b".py") and self.tree.get(path)
+        return not node or file_digest(place_of(node, self._root)) != node.digest
 
     def _forget_racy(self, positions: list[int]) -> None:
         """Distrust entries made in this tick of the file system's clock: a write now would keep ctime."""
