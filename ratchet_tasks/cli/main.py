@@ -7,6 +7,7 @@ from typing import Any
 
 from ratchet_tasks import __version__
 from ratchet_tasks.cli.commands import EVAL, TOP, Command
+from ratchet_tasks.graph import leave_out_doits_command_line
 from ratchet_tasks.plan.flags import Parser
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import locale
@@ -23,6 +24,7 @@ exit status: 0 pass, 1 fail, 2 refused, 3 incomplete, 130 or 143 interrupted"""
 
 def main() -> int:
     locale.restart_in_utf8_mode()
+    leave_out_doits_command_line()
     # Nearly all that a command allocates lives until it ends, so collecting often only costs time.
     gc.set_threshold(100_000)
     status = exit_status_of(lambda: _dispatch(sys.argv[1:]), Project.secrets_here)

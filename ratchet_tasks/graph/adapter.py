@@ -9,9 +9,7 @@ from contextlib import suppress
 from functools import cached_property, wraps
 from typing import Any
 
-from doit import doit_cmd
 from doit.action import BaseAction
-from doit.cmd_base import DoitCmdBase
 from doit.control import TaskControl
 from doit.dependency import Dependency, JsonDB
 from doit.reporter import ZeroReporter
@@ -47,7 +45,7 @@ class _NoStateFile(JsonDB):  # type: ignore[misc]
         """Nothing is kept."""
 
 
-class _PollingQueue(queue.Queue[Any]):
+class _PollingQueue(queue.SimpleQueue[Any]):
     """A queue that wakes the main thread often: only it runs the handler of a signal that another took."""
 
     def get(self, block: bool = True, timeout: float | None = None) -> Any:
@@ -117,6 +115,8 @@ class Invocation:
 
     @classmethod
     def current(cls) -> "Invocation | None":
+        from doit.cmd_base import DoitCmdBase
+
         frame = inspect.currentframe()
         while frame and frame.f_code is not DoitCmdBase.execute.__code__:
             frame = frame.f_back
@@ -125,6 +125,8 @@ class Invocation:
     @property
     def assignments(self) -> list[str]:
         """The words with a `=`, which doit has taken off the command line as its variables."""
+        from doit import doit_cmd
+
         return [f"{name}={value}" for name, value in (doit_cmd._CMDLINE_VARS or {}).items()]
 
     def typed(self, setting: str) -> Any:

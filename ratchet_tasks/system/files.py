@@ -110,11 +110,11 @@ def is_within(path: bytes, folder: bytes) -> bool:
 
 def safe_name(name: str) -> str:
     """One path component that stands for `name`, and that any file system and CI's artifact store take."""
-    from ratchet_tasks.system.digests import digest
-
     encoded = name.encode()
     allowed = name.isprintable() and set(name).isdisjoint('/\\":<>|*?')
     if allowed and len(encoded) <= 200 and name not in ("", ".", ".."):
         return name
+    from ratchet_tasks.system.digests import digest
+
     readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in name[:120])
     return f"{readable}-{digest(encoded)[:12]}"

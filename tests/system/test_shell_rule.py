@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -140,6 +141,29 @@ def test_a_sourced_file_has_its_own_fallbacks(run, tmp_path):
 )
 def test_a_failed_step_shows(run, command, status):
     assert run(command).code == status
+
+
+@pytest.mark.parametrize(
+    "command, env",
+    [
+        ("sh -c 'exit 3' > out", {}),
+        ("cat < absent", {}),
+        ("cat absent 2> out", {}),
+        ("echo --version > /dev/stdout", {}),
+        ("time cat /dev/null 2> /dev/null", {"TIMEFORMAT": "timed"}),
+        ("glazer2 > out", {}),
+        ("cat > /dev/stdout", {"BASH_FUNC_cat%%": "() { echo function; }"}),
+    ],
+)
+def test_a_simple_command_with_a_redirection_runs_as_in_plain_bash(run, tmp_path, command, env):
+    argv, variables = [shutil.which("bash"), "-c", command], {"PATH": os.environ["PATH"]} | env
+    plain = subprocess.run(argv, cwd=tmp_path, env=variables, input=b"", capture_output=True)
+    done = run(command, **env)
+    assert (done.code, done.stdout.read(), done.stderr.read()) == (
+        plain.returncode,
+        plain.stdout,
+        plain.stderr,
+    )
 
 
 @pytest.mark.parametrize(
