@@ -19,7 +19,6 @@ from ratchet_tasks.run.splitting import Split
 from ratchet_tasks.run.step import Step
 from ratchet_tasks.runners.results import Results, Test
 from ratchet_tasks.runners.selection import Selection
-from ratchet_tasks.runners.shares import Share
 from ratchet_tasks.runners.start import adapter_of, can_split
 from ratchet_tasks.verdict.case_id import LOAD, id_of_test
 from ratchet_tasks.verdict.outcome import Outcome
@@ -41,9 +40,9 @@ class RunnerSteps:
         self._cases = RunnerCases(dispatcher, planned)
         self._history = _history_of(dispatcher, planned)
         cores = plan.jobs // 2 if planned.name in dispatcher.part.twinned else plan.jobs
-        self._split = Split(planned, self._history.timing, cores, frozen=plan.options.frozen)
         scope, shard = planned.to_start()
         self._selection = Selection(scope, planned.skip, shard, self._history.timing.durations)
+        self._split = Split(planned, self._selection, self._history.timing, cores, frozen=plan.options.frozen)
         self._job = _job(dispatcher, planned, self._selection, "start")
         self._is_reused = self._has_failed = False
 
@@ -53,7 +52,8 @@ class RunnerSteps:
         starts: dict[str, Callable[[], None]] = {}
         if self._stop.is_on and self._planned.is_whole and can_split(runner) and not runner.exclusive:
             starts["likely"] = self._run_likely
-        starts |= {str(share.number): partial(self._run_share, share) for share in self._split.shares}
+        for number, share in enumerate(self._split.shares, 1):
+            starts[str(number)] = partial(self._run_share, share, f"share-{number}")
         parts = [
             step("share", f"{name}/{key}", [setup], run, Need.CORE, look_up) for key, run in starts.items()
         ]
@@ -74,6 +74,8 @@ class RunnerSteps:
             failing = (id_of_test(self._planned.name, *test) for test in self._history.timing.failed)
             known = [case_id for case_id in failing if not self._stop.would_stop(case_id)]
             selection = replace(selection, fail_fast=True, known=known)
+            if adapter_of(self._planned.binding).isolates_files:
+                selection = replace(selection, first=self._likely_failures())
         job = _job(self._dispatcher, self._planned, selection, folder)
         observer = Observer(self._on_tests, self._should_stop if may_stop else bool)
         return self._dispatcher.run(job, "" if folder == "start" else folder, observer)
@@ -97,11 +99,9 @@ class RunnerSteps:
         timing, changed = self._history.timing, self._dispatcher.session.plan.changed_names
         return [*timing.failed, *changed.likely_groups(timing.durations)]
 
-    def _run_share(self, share: Share) -> None:
+    def _run_share(self, share: Selection, folder: str) -> None:
         if not self._should_stop():
-            self._split.starts.append(
-                self._start(replace(self._selection, share=share), f"share-{share.number}")
-            )
+            self._split.starts.append(self._start(share, folder))
 
     def _run(self) -> None:
         self._dispatcher.session.cancel.check()
@@ -124,10 +124,7 @@ class RunnerSteps:
 
     def _run_whole(self, *, may_stop: bool = True) -> None:
         self._has_failed = False
-        selection = self._selection
-        if self._stop.is_on and adapter_of(self._planned.binding).isolates_files:
-            selection = replace(selection, first=self._likely_failures())
-        judgement = self._start(selection, "start", may_stop=may_stop)
+        judgement = self._start(self._selection, "start", may_stop=may_stop)
         if judgement.results:
             self._conclude(judgement.results, [judgement])
         elif judgement.obstacle:

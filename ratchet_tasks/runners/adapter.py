@@ -90,11 +90,13 @@ class Adapter(Protocol):
     # What must be installed, as in "pytest 6.2 or later".
     needs: str
     # Whether it lists every test before it runs any, and then runs those that it is told to.
-    lists_suite: bool
+    lists_suite: bool = False
     # Whether it stops in good order when it is told to, and need not be killed.
-    stops_itself: bool
+    stops_itself: bool = False
     # Whether no file's tests can affect another's, so that the files may run in any order.
-    isolates_files: bool
+    isolates_files: bool = False
+    # Whether it leaves one core idle, unless it is given a number of `workers`.
+    spares_a_core: bool = False
 
     def __init__(self, start: Start) -> None: ...
 
@@ -134,7 +136,7 @@ class Tail:
                 raise BadReport(f"a line of its report is past the limit of {LINE_LIMIT // MIB} MiB")
 
 
-class PluginAdapter:
+class PluginAdapter(Adapter):
     """The base of the adapters whose plug-in writes events."""
 
     def __init__(self, start: Start) -> None:

@@ -9,7 +9,6 @@ class Behave(PluginAdapter):
 
     needs = "behave 1.2.6 or later"
     lists_suite = stops_itself = True
-    isolates_files = False
 
     def command(self) -> str:
         arguments = ["--format", "ratchet_behave:Reporter"]

@@ -9,7 +9,6 @@ class Cucumber(PluginAdapter):
 
     needs = "@cucumber/cucumber 8 or later"
     lists_suite = True
-    stops_itself = isolates_files = False
 
     def __init__(self, start: Start) -> None:
         # ts-node and Babel would compile the formatter by the project's rules, but they spare node_modules.

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from ratchet_tasks.runners import events
-from ratchet_tasks.runners.adapter import ARGUMENT_LIMIT, Start, Tail
+from ratchet_tasks.runners.adapter import ARGUMENT_LIMIT, Adapter, Start, Tail
 from ratchet_tasks.runners.events import Event
 from ratchet_tasks.runners.results import LOAD, Verdict
 from ratchet_tasks.system.process import Finished
@@ -60,11 +60,10 @@ class _Package:
         self.has_tests = self.has_failure = self.is_complete = False
 
 
-class Go:
+class Go(Adapter):
     """The adapter for `go test`."""
 
     needs = "Go 1.20 or later"
-    lists_suite = stops_itself = isolates_files = False
 
     def __init__(self, start: Start) -> None:
         self._start = start

@@ -12,7 +12,6 @@ class Jest(PluginAdapter):
     """The adapter for Jest."""
 
     needs = "Jest 27 or later"
-    lists_suite = stops_itself = False
     isolates_files = True
 
     def command(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from ratchet_tasks.runners import events
-from ratchet_tasks.runners.adapter import BadReport, Start
+from ratchet_tasks.runners.adapter import Adapter, BadReport, Start
 from ratchet_tasks.runners.events import Event
 from ratchet_tasks.runners.results import Verdict
 from ratchet_tasks.system.files import MIB
@@ -31,11 +31,10 @@ _STATUSES: dict[str, Verdict] = {
 }
 
 
-class Junit:
+class Junit(Adapter):
     """The adapter for JUnit XML. It reads the reports once the command is over."""
 
     needs = "a command that writes JUnit XML"
-    lists_suite = stops_itself = isolates_files = False
 
     def __init__(self, start: Start) -> None:
         self._start = start

@@ -10,7 +10,6 @@ class Pytest(PluginAdapter):
 
     needs = "pytest 6.2 or later"
     lists_suite = stops_itself = True
-    isolates_files = False
 
     def command(self) -> str:
         start, selector = self.start, self.start.selector

@@ -27,6 +27,7 @@ class Selection(msgspec.Struct, frozen=True):
     shard: tuple[int, int] | None = None
     durations: Durations = {}
     share: Share | None = None
+    workers: int | None = None
     first: list[tuple[str, str]] = []
     only_first: bool = False
     fail_fast: bool = False

@@ -8,8 +8,7 @@ class Vitest(PluginAdapter):
     """The adapter for Vitest."""
 
     needs = "Vitest 1 or later"
-    lists_suite = stops_itself = False
-    isolates_files = True
+    isolates_files = spares_a_core = True
 
     def command(self) -> str:
         start, selector = self.start, self.start.selector
@@ -19,6 +18,7 @@ class Vitest(PluginAdapter):
             "vitest-setup.mjs",
             ask=selector.chooses_within_files,
             partial=selector.is_partial,
+            workers=selector.selection.workers,
             **choice_of_files(start),
         )
         # Vitest refuses a second `--run`, and the project's script may have one.

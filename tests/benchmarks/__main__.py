@@ -9,6 +9,7 @@ import load
 import loop
 import models
 import mutation
+import other_runners
 import real_suites
 import reports
 import scale
@@ -16,7 +17,19 @@ import web
 import workloads
 from rig import Project, row
 
-MODULES = (real_suites, loop, against_pytest, workloads, models, mutation, web, scale, reports, load)
+MODULES = (
+    real_suites,
+    other_runners,
+    loop,
+    against_pytest,
+    workloads,
+    models,
+    mutation,
+    web,
+    scale,
+    reports,
+    load,
+)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -1,7 +1,10 @@
 import json
+import os
+import shutil
 
 import pytest
 from runners.starting import only
+from support import require
 
 from ratchet_tasks.runners.results import LOAD
 from ratchet_tasks.runners.selection import Selection
@@ -217,3 +220,29 @@ def test_fail_fast_starts_with_the_file_nearest_the_change(project, runner):
     box.write("till.json", "4")
     ran = box.run("--fail-fast")
     assert (ran.status, ran.verdicts) == (1, {"price": "fail", "*": "unjudged"})
+
+
+@pytest.mark.parametrize("flags, workers", [("", ["2", "undefined"]), ("--maxWorkers=1", ["1", "1"])])
+def test_vitest_gets_the_idle_core_unless_the_project_sets_its_workers(project, flags, workers):
+    """The test fails with two workers, so one start as the project has it decides."""
+    box = project.box
+    project.write(
+        "vitest.config.mjs",
+        "export default {test: {globalSetup: './setup.mjs'}}",
+    )
+    project.write(
+        "setup.mjs",
+        "export default (p) => { process.env.WORKERS = String(p.vitest.config.maxWorkers) }",
+    )
+    test = "note(process.env.WORKERS); await new Promise((end) => setTimeout(end, 2600))"
+    write(
+        project,
+        "vitest",
+        "a.test.js",
+        f"test('a', async () => {{ {test}; expect(process.env.WORKERS).not.toBe('2') }})",
+    )
+    box.spec({"runners": {"unit": {"type": "vitest", "run": f"vitest {flags}"}}})
+    require(shutil.which("taskset"), "taskset")
+    two_cores = ("taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2])))
+    assert [box.call(*two_cores, "ratchet", "eval", "run").status for _ in range(2)] == [0, 0]
+    assert box.lines("ran")[-2:] == workers

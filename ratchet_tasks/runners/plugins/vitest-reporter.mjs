@@ -10,6 +10,14 @@ const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
 const suitesIn = (task) => (task.tasks ? [task, ...task.tasks.flatMap(suitesIn)] : []);
 const errorsOf = (task) => task.result?.errors ?? [];
 
+function setsWorkers({ maxWorkers, providedOptions, fileParallelism, isolate, poolOptions, browser }) {
+  const ofPools = Object.values(poolOptions ?? {}).flatMap((options) => Object.values(options ?? {}));
+  // Version 5 has filled in its default by now.
+  const isGiven = providedOptions ? providedOptions.maxWorkers : maxWorkers;
+  const isSerial = fileParallelism === false || isolate === false;
+  return Boolean(isGiven || isSerial || browser?.enabled || ofPools.some((value) => value !== undefined));
+}
+
 function suitesAround(task) {
   const isFile = !task.suite || "filepath" in task.suite;
   return isFile ? [] : [...suitesAround(task.suite), task.suite];
@@ -33,8 +41,11 @@ export default class Reporter {
 
   onInit(vitest) {
     const setup = fileURLToPath(new URL("vitest-setup.mjs", import.meta.url));
-    for (const config of new Set([vitest.config, ...vitest.projects.map((project) => project.config)])) {
+    const configs = [...new Set([vitest.config, ...vitest.projects.map((project) => project.config)])];
+    const hasOwnWorkers = configs.some(setsWorkers);
+    for (const config of configs) {
       config.bail = 0;
+      if (request.workers && !hasOwnWorkers) config.maxWorkers = request.workers;
       if (!config.browser?.enabled) config.setupFiles = [setup, ...config.setupFiles];
     }
     // `vitest watch` overrides `--no-watch`.
@@ -56,7 +67,7 @@ export default class Reporter {
       }
     };
     this.ignoresStrayErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
-    send(["hello", true]);
+    send(["hello", hasOwnWorkers]);
   }
 
   onTestModuleQueued(module) {
