@@ -15,6 +15,7 @@ from ratchet_tasks.suite.suite import Suite
 from ratchet_tasks.system.console import ERR, OUT, show
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.system.text import count, plain
+from ratchet_tasks.verdict.case_id import id_of_test
 from ratchet_tasks.verdict.run import CONTRIBUTORS, Step
 from ratchet_tasks.verdict.scope import HOLDOUT_TAG, Scope
 
@@ -85,7 +86,7 @@ def _last_seen(suite: Suite, runner: Entry) -> list[_Listed]:
 
     return [
         _Listed(
-            id=f"{runner.key}/{test.file}#{test.name}",
+            id=id_of_test(runner.key, test.file, test.name),
             feature=test.feature or test.file,
             scenario=test.name,
             source=test.file,

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ratchet_tasks.cli.common import answer, options_of
-from ratchet_tasks.run.publish import publish
+from ratchet_tasks.ledger.publish import publish
 from ratchet_tasks.store import baselines
 from ratchet_tasks.store.history import report_of
 from ratchet_tasks.store.runs import Runs

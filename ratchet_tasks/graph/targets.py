@@ -5,10 +5,10 @@ from collections.abc import Container
 from msgspec.structs import replace
 
 from ratchet_tasks.graph.names import EVAL, Names
+from ratchet_tasks.ledger.ledger import Ledger
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.runners import plan_runners
-from ratchet_tasks.run.ledger import Ledger
-from ratchet_tasks.run.planning import enter_cases, make_plan
+from ratchet_tasks.run.planning import RunPlan, make_plan
 from ratchet_tasks.run.session import Session
 from ratchet_tasks.suite.manifest import Monotonic
 from ratchet_tasks.suite.project import Project
@@ -23,44 +23,57 @@ def session_for(targets: list[str], options: Options, names: Names) -> Session:
     if any(target.startswith(names.task("case", "changes/")) for target in targets):
         options = options._replace(changes=options.changes or not (options.change or options.path))
     plan = make_plan(Project.find(), options, needs_cases=EVAL in targets)
-    own, run = plan.own, plan.run
-    if (gate := run.invariant_gate) and gate.load_error and "invariant" in map(names.group_of, targets):
-        raise Refusal(gate.load_error)
-    setups = {setup.name: setup for setup in map(own.setup_of, own.work()) if setup}
-    runners = [runner.name for runner in own.runners if runner.scope]
-    test_globs = [f"{name}/*" for name in sorted(_matches(targets, names, "runner", runners))]
-    of_tests = [
-        target
-        for target in targets
-        if names.group_of(target) == "case"
-        and any(may_start_with(names.member_of(target), f"{r}/") for r in runners)
-    ]
-    test_globs += map(names.member_of, of_tests)
-    case_ids = _matches(targets, names, "case", [item.case.id for item in own.planned], may_miss=of_tests)
-    invariant_ids = _matches(targets, names, "invariant", [invariant.id for invariant in plan.invariants])
-    own.extra_setups = [setups[name] for name in sorted(_matches(targets, names, "setup", list(setups)))]
+    named = _Targets(targets, names, plan)
+    plan.own.extra_setups = named.setups
     if EVAL in targets:
         return Session(plan)
+    named.narrow(plan)
+    return Session(plan, named.part_of)
 
-    plan.invariants = [item for item in plan.invariants if item.id in invariant_ids]
-    measures = {item.measure for item in plan.invariants if isinstance(item, Monotonic)}
-    # A runner's tests can be counted only by running them.
-    if NEEDS_VERDICTS not in measures and not (measures and own.runners):
-        own.planned = [item for item in own.planned if item.case.id in case_ids]
-        scope = replace(run.scope, cases=test_globs, ids=None if test_globs else [])
-        entries = list(own.suite.specs.runners.values())
+
+class _Targets:
+    """The cases, tests, setups and invariants of a plan that the command line names."""
+
+    def __init__(self, targets: list[str], names: Names, plan: RunPlan) -> None:
+        self._names, own, gate = names, plan.own, plan.run.invariant_gate
+        if gate and gate.load_error and "invariant" in map(names.group_of, targets):
+            raise Refusal(gate.load_error)
+        runners = [runner.name for runner in own.runners if runner.scope]
+        of_tests = [
+            target
+            for target in targets
+            if names.group_of(target) == "case"
+            and any(may_start_with(names.member_of(target), f"{r}/") for r in runners)
+        ]
+        self._test_globs = [f"{name}/*" for name in sorted(_matches(targets, names, "runner", runners))]
+        self._test_globs += map(names.member_of, of_tests)
+        self._case_ids = _matches(targets, names, "case", [i.case.id for i in own.planned], may_miss=of_tests)
+        self._invariant_ids = _matches(targets, names, "invariant", [item.id for item in plan.invariants])
+        setups = {setup.name: setup for setup in map(own.setup_of, own.work()) if setup}
+        self.setups = [setups[name] for name in sorted(_matches(targets, names, "setup", list(setups)))]
+
+    def narrow(self, plan: RunPlan) -> None:
+        """To a run that isn't stored, and does only what the targets need."""
+        own, run = plan.own, plan.run
+        run.run_id, run.invariant_gate = UNSTORED, run.invariant_gate if self._invariant_ids else None
+        plan.invariants = [item for item in plan.invariants if item.id in self._invariant_ids]
+        measures = {item.measure for item in plan.invariants if isinstance(item, Monotonic)}
+        # A runner's tests can be counted only by running them.
+        if NEEDS_VERDICTS in measures or (measures and own.runners):
+            return
+        own.planned = [item for item in own.planned if item.case.id in self._case_ids]
+        scope = replace(run.scope, cases=self._test_globs, ids=None if self._test_globs else [])
+        skips = [] if plan.options.include_skipped else plan.config.skip
         own.runners = plan_runners(
-            entries, scope, own.planned, [] if options.include_skipped else plan.config.skip, run.enabled()
+            list(own.suite.specs.runners.values()), scope, own.planned, skips, run.enabled()
         )
-    run.run_id, run.invariant_gate = UNSTORED, gate if invariant_ids else None
-    suite = run.cases
-    enter_cases(run, own)
-    if measures:
-        run.cases = suite
+        run.verdicts = own.outcomes_at_start()
+        # A count of scenarios needs them all.
+        run.cases = run.cases if measures else own.records()
 
-    def only_the_named(ledger: Ledger) -> Run:
-        """Of what was named, anything short of a pass is an error."""
-        whole = ledger.run
+    def part_of(self, ledger: Ledger) -> Run:
+        """What is reported of the finished run. Of what was named, anything short of a pass is an error."""
+        whole, case_ids, test_globs = ledger.run, self._case_ids, self._test_globs
         named = {
             case_id: outcome
             for case_id, outcome in whole.verdicts.items()
@@ -74,25 +87,20 @@ def session_for(targets: list[str], options: Options, names: Names) -> Session:
             if case_id in case_ids or case_id in test_globs or is_all_tests_id(case_id)
         ]
         errors += [
-            Problem(names.task("setup", setup.name), failure)
-            for setup in own.extra_setups
+            Problem(self._names.task("setup", setup.name), failure)
+            for setup in self.setups
             if (failure := ledger.setup_failures.get(setup.name))
         ]
+        has_cases = named or test_globs
         return replace(
             whole,
             scope=replace(whole.scope, ids=sorted(named), cases=[*whole.scope.cases, *test_globs]),
             cases=[case for case in whole.cases if case.id in named],
             verdicts=named,
             orphans=[],
-            gate=[
-                name
-                for name in whole.enabled()
-                if (invariant_ids if name == "invariants" else named or test_globs)
-            ],
+            gate=[n for n in whole.enabled() if (self._invariant_ids if n == "invariants" else has_cases)],
             errors=whole.errors + errors,
         )
-
-    return Session(plan, only_the_named)
 
 
 def _matches(

@@ -1,1 +1,1 @@
-"""One run from start to finish: its plan, its stages, and the ledger of what they find."""
+"""One run from start to finish: its plan, its steps, and their retries."""

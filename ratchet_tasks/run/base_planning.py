@@ -8,12 +8,13 @@ from typing import NamedTuple
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from ratchet_tasks.ledger.events import BASE, CROSS
 from ratchet_tasks.plan import changed_checks as changed
 from ratchet_tasks.plan.cases import Planned, plan_case
 from ratchet_tasks.plan.runners import plan_runners
 from ratchet_tasks.run.base_changes import ChangeList
 from ratchet_tasks.run.base_suite import BaseSuite
-from ratchet_tasks.run.part import BASE, CROSS, Part
+from ratchet_tasks.run.part import Part
 from ratchet_tasks.suite.bindings import BaseBinding, Binding, NamedTests, Runner
 from ratchet_tasks.suite.manifest import Invariant
 from ratchet_tasks.suite.specs import Entry

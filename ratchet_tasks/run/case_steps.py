@@ -50,4 +50,4 @@ def case_step(
 
     action = partial(confirmation.early_stop.unless_stopped, judge)
     check = is_current if job.binding.hermetic else None
-    return dispatcher.step("case", job.name, [setup], action, job.need, check, item.case.scenario)
+    return Step("case", job.name, [setup], action, job.need, check, item.case.scenario)

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
+from ratchet_tasks.ledger.events import ChecksRead
 from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.dispatch import Dispatcher
-from ratchet_tasks.run.events import ChecksRead
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.trees.check_digests import CheckDigests, joint_digest

@@ -6,9 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ratchet_tasks.judges.job import Job, Judgement, Need
+from ratchet_tasks.ledger.events import Warned
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.early_stop import EarlyStop
-from ratchet_tasks.run.events import Warned
 from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.verdict.case_id import check_of
 from ratchet_tasks.verdict.outcome import Outcome

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from ratchet_tasks.judges.job import Job, Judge, Judgement, Need, Observer, names_diff
-from ratchet_tasks.run.events import Judged, SetupFailed, Withdrawn
-from ratchet_tasks.run.part import BASE, Part
+from ratchet_tasks.ledger.events import BASE, Judged, SetupFailed, Withdrawn
+from ratchet_tasks.run.part import Part
 from ratchet_tasks.run.session import Session, explain
 from ratchet_tasks.run.step import Step
 from ratchet_tasks.setups.build import SetupIdentity
@@ -56,25 +56,11 @@ class Dispatcher:
             raise Unavailable(self._unreadable)
         return self._sources
 
-    def step(
-        self,
-        kind: str,
-        subject: str,
-        after: list[Step],
-        action: Callable[[], None] | None = None,
-        need: Need = Need.NOTHING,
-        is_current: Callable[[], bool] | None = None,
-        doc: str = "",
-    ) -> Step:
-        """Only the own part's setups and cases are tasks that users can name."""
-        kind = kind if self.part.is_own else f"{self.part.name}-{kind}"
-        return Step(kind, subject, after, action, need, is_current, doc)
-
     def setup_step(self, setup: SetupSpec, after: Step, *, identified: bool) -> Step:
         """`identified` has the setup's fingerprints taken here, and not later on doit's main thread."""
         action = partial(self._prepare, setup, identified)
         look_up = partial(self._look_up, setup) if setup.command else None
-        return self.step(
+        return Step(
             "setup", setup.name, [after], action, Need.CORE, look_up, setup.command or "copy the files"
         )
 

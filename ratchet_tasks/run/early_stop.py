@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
+from ratchet_tasks.ledger.events import BASE
 from ratchet_tasks.run.dispatch import Dispatcher
-from ratchet_tasks.run.part import BASE
 
 
 class EarlyStop:

@@ -34,26 +34,33 @@ class JudgingSteps:
         self._confirmation.setups_in_use |= {s for cases in self._patterns if (s := part.setup_of(cases[0]))}
         self.of_checks: dict[str, list[Step]] = {}
         self.of_setups: dict[SetupSpec, tuple[Step, list[str]]] = {}
-        self.read = read = dispatcher.step("read", "", [after], dispatcher.read_sources)
+        self.read = read = Step("read", "", [after], dispatcher.read_sources)
         presets = (item.case for item in part.planned if item.preset)
-        self.first_tries = [read, *(dispatcher.step("case", c.id, [read], doc=c.scenario) for c in presets)]
+        self.first_tries = [read, *(Step("case", c.id, [read], doc=c.scenario) for c in presets)]
         for setup, work in _by_setup(part).items():
             self.first_tries += self._steps_on(setup, work)
+        self._name_after_the_part(self.first_tries)
 
     def rest(self, after: Step) -> list[Step]:
         """They wait for the first tries and for `after`. The last of them waits for all the others."""
-        dispatcher, step = self.dispatcher, self.dispatcher.step
+        dispatcher = self.dispatcher
         stop = self._confirmation.early_stop
         confirm = partial(stop.confirm, self._confirmation.confirm_failures)
-        steps = [step("confirm", "", [*self.first_tries, after], confirm, Need.MACHINE)]
+        steps = [Step("confirm", "", [*self.first_tries, after], confirm, Need.MACHINE)]
         steps += _judged_by_tests(dispatcher, stop, after=steps[-1])
         for cases in self._patterns:
             action = partial(stop.unless_stopped, partial(probe, dispatcher, cases))
-            steps.append(step("probe", cases[0].case.id, [steps[-1]], action, Need.MACHINE))
-        return [
-            *steps,
-            step("remember", "", [steps[-1]], partial(stop.unless_stopped, self._reuse.remember_passes)),
-        ]
+            steps.append(Step("probe", cases[0].case.id, [steps[-1]], action, Need.MACHINE))
+        steps.append(
+            Step("remember", "", [steps[-1]], partial(stop.unless_stopped, self._reuse.remember_passes))
+        )
+        self._name_after_the_part(steps)
+        return steps
+
+    def _name_after_the_part(self, steps: list[Step]) -> None:
+        """Only the own part's setups and cases are tasks that users can name."""
+        for step in () if self.dispatcher.part.is_own else steps:
+            step.kind = f"{self.dispatcher.part.name}-{step.kind}"
 
     def _steps_on(self, setup: SetupSpec, work: list[Planned | PlannedRunner]) -> list[Step]:
         """A setup, its cases, and the release of its disk space."""
@@ -71,7 +78,7 @@ class JudgingSteps:
             if setup not in self._confirmation.setups_in_use and not self._confirmation.early_stop.put_off:
                 dispatcher.release(setup)
 
-        return [*steps, dispatcher.step("release", setup.name, list(steps), release)]
+        return [*steps, Step("release", setup.name, list(steps), release)]
 
     def _steps_of(self, item: Planned | PlannedRunner, ready: Step) -> list[Step]:
         dispatcher, reuse, confirmation = self.dispatcher, self._reuse, self._confirmation
@@ -107,10 +114,8 @@ def _judged_by_tests(dispatcher: Dispatcher, stop: EarlyStop, after: Step) -> li
             dispatcher.conclude({case_id: judge_by_tests(globs, dispatcher.test_outcomes | unstarted)})
 
     steps = [
-        dispatcher.step(
-            "case", i.case.id, [after], partial(judge, i.case.id, i.binding.tests), doc=i.case.scenario
-        )
+        Step("case", i.case.id, [after], partial(judge, i.case.id, i.binding.tests), doc=i.case.scenario)
         for i in dispatcher.part.planned
         if isinstance(i.binding, NamedTests) and not i.preset
     ]
-    return [*steps, dispatcher.step("named", "", list(steps))] if steps else []
+    return [*steps, Step("named", "", list(steps))] if steps else []

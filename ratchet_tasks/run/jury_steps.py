@@ -35,9 +35,9 @@ class JuryCase:
         self._is_reused = False
 
     def steps(self, setup: Step) -> list[Step]:
-        step, name = self._dispatcher.step, self._case.id
+        name = self._case.id
         need = self._job.need if self._gathers else Need.NOTHING
-        evidence = step(
+        evidence = Step(
             "evidence",
             name,
             [setup],
@@ -46,7 +46,7 @@ class JuryCase:
             is_current=self._look_up,
         )
         votes = [
-            step(
+            Step(
                 "vote",
                 f"{name}/{seat}",
                 [evidence],
@@ -60,7 +60,7 @@ class JuryCase:
         return [
             evidence,
             *votes,
-            step(
+            Step(
                 "case",
                 name,
                 after,

@@ -16,8 +16,7 @@ from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.verdict.baseline import Baseline, BaselineCase, Reference
 from ratchet_tasks.verdict.case_id import all_tests_id
 from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome, unjudged
-
-BASE, CROSS = "base", "cross"
+from ratchet_tasks.verdict.run import CaseRecord
 
 
 @dataclass
@@ -79,9 +78,16 @@ class Part:
     def work(self) -> list[Planned | PlannedRunner]:
         return [*self.runners, *self.planned]
 
+    def records(self) -> list[CaseRecord]:
+        return [item.record() for item in self.work()]
+
     def outcomes_at_start(self) -> dict[str, Outcome]:
         waiting = unjudged(NOT_REACHED)
-        runners = {all_tests_id(item.name): item.preset or waiting for item in self.runners if item.scope}
+        runners = {
+            all_tests_id(item.name): item.preset or waiting
+            for item in self.runners
+            if item.scope or self.is_own
+        }
         return runners | {item.case.id: item.preset or waiting for item in self.planned}
 
     def bindings(self) -> list[BaseBinding]:

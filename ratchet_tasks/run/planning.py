@@ -28,7 +28,6 @@ from ratchet_tasks.system.digests import fingerprint
 from ratchet_tasks.system.errors import Refusal
 from ratchet_tasks.trees.includes import Includes
 from ratchet_tasks.trees.staged import staged_files
-from ratchet_tasks.verdict.outcome import NOT_REACHED, unjudged
 from ratchet_tasks.verdict.run import FORMAT_VERSION, InvariantGate, Policy, Problem, Run
 
 if TYPE_CHECKING:
@@ -140,7 +139,7 @@ def make_plan(project: Project, options: Options, *, needs_cases: bool = True) -
     if run.shard:
         own.runners = [runner._replace(shard=(run.shard.index, run.shard.total)) for runner in own.runners]
 
-    enter_cases(run, own)
+    run.cases, run.verdicts = own.records(), own.outcomes_at_start()
     run.warnings = warnings_of(suite.specs, own.planned, orphans)
     run.errors = [Problem(file, fault) for file, fault in suite.specs.unreadable]
     run.config_hash = fingerprint(suite.config)[:16]
@@ -184,12 +183,6 @@ def add_base(plan: RunPlan, base: "BaseSuite | None", in_scope: list[Planned]) -
         for part in plan.base.cross:
             part.twinned = {item.name for item in part.work() if item.binding and not item.binding.exclusive}
             plan.own.twinned |= part.twinned
-
-
-def enter_cases(run: Run, part: Part) -> None:
-    waiting, work = unjudged(NOT_REACHED), part.work()
-    run.cases = [item.record() for item in work]
-    run.verdicts = {case.id: item.preset or waiting for case, item in zip(run.cases, work, strict=True)}
 
 
 def now() -> str:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from ratchet_tasks.judges.job import Job, Judgement, Need, Observer
 from ratchet_tasks.judges.runner import RunnerJudge, outcome_of
+from ratchet_tasks.ledger.events import BASE
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.confirm import Confirmation, FailedTests
 from ratchet_tasks.run.dispatch import Dispatcher
-from ratchet_tasks.run.part import BASE
 from ratchet_tasks.run.reuse import Reuse
 from ratchet_tasks.run.runner_cases import RunnerCases
 from ratchet_tasks.run.runner_history import RunnerHistory
@@ -47,7 +47,7 @@ class RunnerSteps:
         self._is_reused = self._has_failed = False
 
     def steps(self, setup: Step) -> list[Step]:
-        step, name, runner = self._dispatcher.step, self._planned.name, self._planned.binding
+        name, runner = self._planned.name, self._planned.binding
         look_up = self._look_up if runner.hermetic else None
         starts: dict[str, Callable[[], None]] = {}
         if self._stop.is_on and self._planned.is_whole and can_split(runner) and not runner.exclusive:
@@ -55,9 +55,9 @@ class RunnerSteps:
         for number, share in enumerate(self._split.shares, 1):
             starts[str(number)] = partial(self._run_share, share, f"share-{number}")
         parts = [
-            step("share", f"{name}/{key}", [setup], run, Need.CORE, look_up) for key, run in starts.items()
+            Step("share", f"{name}/{key}", [setup], run, Need.CORE, look_up) for key, run in starts.items()
         ]
-        whole = step(
+        whole = Step(
             "runner", name, [setup, *parts], self._run, self._job.need, look_up, runner.run or runner.type
         )
         return [*parts, whole]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from ratchet_tasks.executors.executor import Capacity, Executor
 from ratchet_tasks.executors.local import LocalExecutor
-from ratchet_tasks.run.events import Began, CommitRead, Ended, Event
-from ratchet_tasks.run.ledger import Ledger
+from ratchet_tasks.ledger.events import CommitRead, Event
+from ratchet_tasks.ledger.ledger import Ledger
+from ratchet_tasks.ledger.progress import Progress
+from ratchet_tasks.ledger.publish import checked_report_files, publish
 from ratchet_tasks.run.planning import RunPlan
-from ratchet_tasks.run.progress import Progress
-from ratchet_tasks.run.publish import checked_report_files, publish
 from ratchet_tasks.store.artifacts import Artifacts, copy_artifacts
 from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.system import git
@@ -155,11 +155,11 @@ class Session:
         with self._lock:
             joined, self._at_work, self._starts = self._at_work > 0, self._at_work + 1, self._starts + 1
             number = self._starts
-        self._progress.record(Began(name, notable))
+        self._progress.begin(name, notable=notable)
         try:
             yield lambda: joined or self._starts != number
         finally:
-            self._progress.record(Ended(name))
+            self._progress.end(name)
             with self._lock:
                 self._at_work -= 1
 

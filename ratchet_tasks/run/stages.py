@@ -3,8 +3,8 @@
 from functools import partial
 
 from ratchet_tasks.judges.job import Need
+from ratchet_tasks.ledger.events import EvaluatedAsOnBase
 from ratchet_tasks.run.base_cache import BaseCache
-from ratchet_tasks.run.events import EvaluatedAsOnBase
 from ratchet_tasks.run.judging_steps import JudgingSteps
 from ratchet_tasks.run.session import Session, explain
 from ratchet_tasks.run.step import Step

@@ -5,9 +5,10 @@ import random
 import statistics
 import subprocess
 import time
+from itertools import chain
 
 from real_suites import CLICK, PACKAGING, adopt
-from rig import DOIT, RUN, row, seconds
+from rig import DOIT, RUN, Project, row, seconds
 
 BUGS_EACH = 10
 FAIL_FAST = ("--fail-fast", "--baseline-ref", "HEAD")
@@ -43,7 +44,8 @@ def time_to_red(project):
     return time.perf_counter() - started if done.returncode == 1 else None
 
 
-def first_red(project, suite):
+def times_to_red(project, suite):
+    """For each bug that a test finds: ratchet's seconds, and pytest's."""
     adopt(project, suite)
     project.time(*PYTEST)
     project.time(*RUN)
@@ -56,17 +58,20 @@ def first_red(project, suite):
         file.write_bytes(sound)
         if len(rounds) == BUGS_EACH:
             break
-    ours, plain = map(statistics.median, zip(*rounds, strict=True))
-    label = f"{suite.name}: first red, median of {BUGS_EACH} bugs"
-    row(label, seconds(ours), "", f"{seconds(plain)} `pytest -x`", f"{plain / ours:.2f}x as fast")
+    return rounds
 
 
-def first_red_click(project):
-    first_red(project, CLICK)
-
-
-def first_red_packaging(project):
-    first_red(project, PACKAGING)
+def first_red(project):
+    by_suite = {
+        suite.name: times_to_red(Project(project.root.parent / suite.name / "project"), suite)
+        for suite in (CLICK, PACKAGING)
+    }
+    for name, rounds in (by_suite | {"both": list(chain(*by_suite.values()))}).items():
+        ours, plain = map(statistics.median, zip(*rounds, strict=True))
+        label = f"{name}: first red, median of {len(rounds)} bugs"
+        slower = sum(own > theirs for own, theirs in rounds)
+        result = f"{plain / ours:.2f}x as fast; slower for {slower}"
+        row(label, seconds(ours), "", f"{seconds(plain)} `pytest -x`", result)
 
 
 def unchanged(project):
@@ -81,4 +86,4 @@ def unchanged(project):
     row("click: a `hermetic` runner on an unchanged tree", *map(seconds, project.compare(RUN, DOIT)), "", "")
 
 
-ALL = (first_red_click, first_red_packaging, unchanged)
+ALL = (first_red, unchanged)

@@ -6,7 +6,8 @@ from contextlib import ExitStack, suppress
 
 import msgspec
 
-from ratchet_tasks.run.events import (
+from ratchet_tasks.ledger.events import (
+    BASE,
     ChecksRead,
     CommitRead,
     EvaluatedAsOnBase,
@@ -16,7 +17,6 @@ from ratchet_tasks.run.events import (
     Warned,
     Withdrawn,
 )
-from ratchet_tasks.run.part import BASE
 from ratchet_tasks.store.runs import Runs
 from ratchet_tasks.system.errors import describe
 from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome

@@ -5,18 +5,8 @@ import msgspec
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.run import CaseRecord, InvariantOutcome, Problem, SetupRecord
 
-
-class Began(msgspec.Struct):
-    """Some work has started. A log gets a line for it if it is `notable`."""
-
-    name: str
-    notable: bool = False
-
-
-class Ended(msgspec.Struct):
-    """The work of that name is over."""
-
-    name: str
+# The names of the parts that `--baseline-ref` adds to a run. That of its own part is empty.
+BASE, CROSS = "base", "cross"
 
 
 class Judged(msgspec.Struct):
@@ -67,9 +57,7 @@ class CommitRead(msgspec.Struct):
 
 
 Event = (
-    Began
-    | Ended
-    | Judged
+    Judged
     | Withdrawn
     | ChecksRead
     | EvaluatedAsOnBase

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from ratchet_tasks.run.events import Began, Ended, Event, Judged
+from ratchet_tasks.ledger.events import Event, Judged
 from ratchet_tasks.system.console import ERR, is_terminal, show
 from ratchet_tasks.system.text import duration, plain
 from ratchet_tasks.verdict.case_id import runner_of
@@ -33,19 +33,19 @@ class Progress:
         if self._live:
             threading.Thread(target=self._redraw, daemon=True).start()
 
-    def record(self, event: Event) -> None:
-        match event:
-            case Began():
-                self._running[event.name] = time.monotonic()
-                if event.notable and not self._live:
-                    show(ERR, f"running  {plain(event.name)}\n")
-            case Ended():
-                self._running.pop(event.name, None)
-            case Judged(part=""):
-                self._judged(event)
+    def begin(self, name: str, *, notable: bool) -> None:
+        """A log gets a line for the work if it is `notable`."""
+        self._running[name] = time.monotonic()
+        if notable and not self._live:
+            show(ERR, f"running  {plain(name)}\n")
 
-    def _judged(self, event: Judged) -> None:
+    def end(self, name: str) -> None:
+        self._running.pop(name, None)
+
+    def record(self, event: Event) -> None:
         """A runner's tests get a line only when they fail, with a count of the rest now and then."""
+        if not isinstance(event, Judged) or event.part:
+            return
         lines, now = [], time.monotonic()
         with self._lock:
             self._total += len(event.new_cases)
