@@ -18,6 +18,9 @@ if sys.platform == "win32":
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ratchet_tasks.graph import dodo
+    from ratchet_tasks.system.garbage import collected_rarely
+
+    with collected_rarely():
+        from ratchet_tasks.graph import dodo
 
     return getattr(dodo, name)

@@ -1,6 +1,5 @@
 """The `ratchet` command."""
 
-import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -12,6 +11,7 @@ from ratchet_tasks.plan.flags import Parser
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import locale
 from ratchet_tasks.system.console import exit_status_of
+from ratchet_tasks.system.garbage import collected_rarely
 
 _OVERVIEW = """\
 examples:
@@ -25,11 +25,8 @@ exit status: 0 pass, 1 fail, 2 refused, 3 incomplete, 130 or 143 interrupted"""
 def main() -> int:
     locale.restart_in_utf8_mode()
     leave_out_doits_command_line()
-    # Nearly all that a command allocates lives until it ends, so collecting often only costs time.
-    gc.set_threshold(100_000)
-    status = exit_status_of(lambda: _dispatch(sys.argv[1:]), Project.secrets_here)
-    gc.freeze()
-    return status
+    with collected_rarely():
+        return exit_status_of(lambda: _dispatch(sys.argv[1:]), Project.secrets_here)
 
 
 def _dispatch(words: list[str]) -> int:

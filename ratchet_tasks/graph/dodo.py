@@ -23,6 +23,7 @@ from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import locale
 from ratchet_tasks.system.console import REFUSED, complain, exit_status_of
 from ratchet_tasks.system.errors import Refusal, describe
+from ratchet_tasks.system.garbage import collected_rarely
 from ratchet_tasks.system.text import suggest
 
 # Empty, and the user's to add to: a setting would apply to their tasks too.
@@ -58,13 +59,16 @@ class _Command:
             complain(f"doit reads '{lost}' as a variable. Write it as '{lost.replace('=', '%3D')}'.")
             return REFUSED
         if not self._command.execute_tasks:
-            locale.restart_in_utf8_mode(self._proxies.cwd)
-            return exit_status_of(self._show_graph, Project.secrets_here) or proceed()
+            return self._exit_status_of(self._show_graph) or proceed()
         if self._names_only_ours() or not (self._theirs or self._words):
-            locale.restart_in_utf8_mode(self._proxies.cwd)
-            return exit_status_of(self._run_alone, Project.secrets_here)
+            return self._exit_status_of(self._run_alone)
         self._add_proxies()
         return proceed()
+
+    def _exit_status_of(self, work: Callable[[], int]) -> int:
+        locale.restart_in_utf8_mode(self._proxies.cwd)
+        with collected_rarely():
+            return exit_status_of(work, Project.secrets_here)
 
     def _names_only_ours(self) -> bool:
         takes_value = {f"-{name}" for f in flags.RUN if f.value for name in (f"-{f.long}", f.short)}

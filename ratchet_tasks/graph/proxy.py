@@ -11,9 +11,9 @@ import subprocess
 import sys
 import threading
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 from doit.exceptions import TaskFailed
 from doit.task import Task
 
@@ -40,18 +40,17 @@ _PARAMS = [
 ]
 
 
-@dataclass
-class ProxyTasks:
+class ProxyTasks(msgspec.Struct):
     """The maker of those tasks. doit pickles it for its own processes.
 
     They take `turns`, since neither of two runs at once would know that its cases had neighbours.
     """
 
     cwd: Path
-    names: Names = field(default_factory=Names)
+    names: Names = msgspec.field(default_factory=Names)
     fresh: bool = False
     keeps_off_stdout: bool = False
-    turns: AbstractContextManager[object] = field(default_factory=nullcontext)
+    turns: AbstractContextManager[object] = msgspec.field(default_factory=nullcontext)
 
     def task(self, target: str) -> Task:
         doc = EVAL_DOC if target == EVAL else ""

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+import msgspec
 
 from ratchet_tasks.judges.job import DIFF_VARIABLE, names_diff
 from ratchet_tasks.store.artifacts import Artifacts
@@ -20,8 +21,7 @@ from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.workspace import Workspace
 
 
-@dataclass
-class Context:
+class Context(msgspec.Struct):
     """What an invariant may use. `host` raises Unavailable when this machine can't run commands."""
 
     project: Project

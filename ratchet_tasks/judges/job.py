@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -44,8 +43,7 @@ class Judge(Protocol):
     def judge(self, context: "JobContext") -> "Judgement": ...
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(msgspec.Struct, frozen=True):
     """All that a machine needs to judge some cases once."""
 
     name: str
@@ -58,7 +56,7 @@ class Job:
     artifacts: Artifacts
     setup_artifacts: Artifacts
     meant_to_fail: bool = False
-    rubric: list[str] = field(default_factory=list)
+    rubric: list[str] = []
     feature_file: bytes | None = None
     diff: bytes | None = None
 
@@ -68,14 +66,13 @@ class Job:
         return only
 
 
-@dataclass(slots=True)
-class Judgement:
+class Judgement(msgspec.Struct):
     """What a job found. `obstacle` is the outcome of each case that the judge never got to.
 
     One that `is_final` is never repeated, as when models have voted.
     """
 
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = {}
     obstacle: Outcome | None = None
     setup_failed: bool = False
     failed_setup_hash: str | None = None
@@ -85,7 +82,7 @@ class Judgement:
     ran_concurrently: bool = False
     evidence: "Evidence | None" = None
     results: "Results | None" = None
-    logs: dict[str, str] = field(default_factory=dict)
+    logs: dict[str, str] = {}
     setup_hash: str | None = None
     duration_ms: int = 0
 
@@ -109,14 +106,13 @@ class Observer(NamedTuple):
     should_stop: Callable[[], bool] = bool
 
 
-@dataclass
-class JobContext:
+class JobContext(msgspec.Struct):
     """A job on the machine that judges it."""
 
     host: Host
     job: Job
     case_tree: CaseTree
-    observer: Observer = field(default_factory=Observer)
+    observer: Observer = msgspec.field(default_factory=Observer)
 
     @property
     def tree(self) -> Tree:

@@ -1,7 +1,8 @@
 """The two jobs of an `llm-judge` case: gathering the evidence, and casting one vote."""
 
 import time
-from dataclasses import dataclass, field
+
+import msgspec
 
 from ratchet_tasks.agents.adapters import NoReply, Transcript
 from ratchet_tasks.judges import agent_vote
@@ -16,17 +17,15 @@ from ratchet_tasks.verdict.outcome import Outcome, decided, errored, total_usage
 _CAPTURE_IN_PROMPT = 100_000
 
 
-@dataclass
-class Evidence:
+class Evidence(msgspec.Struct):
     """What is gathered once for all votes: the capture's output, and the inputs that a model is shown."""
 
     captured: str | None = None
-    inputs: list[Input] = field(default_factory=list)
-    logs: dict[str, str] = field(default_factory=dict)
+    inputs: list[Input] = []
+    logs: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
-class EvidenceJudge:
+class EvidenceJudge(msgspec.Struct, frozen=True):
     """The judge that gathers the evidence. If that fails, the case fails and no model is asked."""
 
     binding: LlmJudge
@@ -66,8 +65,7 @@ def _without_evidence(clause: str, reason: str) -> Outcome:
     return outcome
 
 
-@dataclass(frozen=True)
-class VoteJudge:
+class VoteJudge(msgspec.Struct, frozen=True):
     """The judge that casts one seat's vote. Its outcome holds the vote, or an error that says why not."""
 
     binding: LlmJudge

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -35,13 +35,12 @@ class BasePlan(NamedTuple):
     invariants: list[Invariant]
 
 
-@dataclass
-class _CrossGroup:
+class _CrossGroup(msgspec.Struct):
     """Checks of the base that can share one view of the branch's files."""
 
     files: OldChecks
-    planned: list[Planned] = field(default_factory=list)
-    runners: list[Entry] = field(default_factory=list)
+    planned: list[Planned] = []
+    runners: list[Entry] = []
 
 
 def plan_base(run: Run, own: Part, suite: BaseSuite, own_cases: list[Planned]) -> BasePlan | None:

@@ -1,8 +1,9 @@
 """A planned case as a job, and the step of a case that this one job decides."""
 
 import os
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from ratchet_tasks.judges.command import CommandJudge
 from ratchet_tasks.judges.job import FEATURE_FILE_VARIABLE, Job

@@ -1,9 +1,10 @@
 """Confirming a failure before it is blamed on the code."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ratchet_tasks.judges.job import Job, Judgement, Need
 from ratchet_tasks.ledger.events import Warned

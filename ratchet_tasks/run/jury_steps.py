@@ -1,8 +1,9 @@
 """The steps of an `llm-judge` case: the evidence, one for each vote, and the count."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from ratchet_tasks.judges.job import Job, Judgement, Need
 from ratchet_tasks.judges.jury import Evidence, EvidenceJudge, VoteJudge

@@ -1,7 +1,6 @@
 """A part of a run: the branch's own cases, or those of its base commit on one side's code."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
@@ -19,8 +18,7 @@ from ratchet_tasks.verdict.outcome import NOT_REACHED, Outcome, unjudged
 from ratchet_tasks.verdict.run import CaseRecord
 
 
-@dataclass
-class Part:
+class Part(msgspec.Struct, dict=True):
     """The cases of one suite, to be judged on one tree. `name` is empty for the project's own.
 
     `extra_setups` are made ready although no case needs them. `expected` tells a case's verdict before the
@@ -32,14 +30,14 @@ class Part:
     suite: Suite
     includes: Includes
     reference: Reference
-    planned: list[Planned] = field(default_factory=list)
-    runners: list[PlannedRunner] = field(default_factory=list)
-    extra_setups: list[SetupSpec] = field(default_factory=list)
+    planned: list[Planned] = []
+    runners: list[PlannedRunner] = []
+    extra_setups: list[SetupSpec] = []
     name: str = ""
     expected: Callable[[str], str | None] | None = None
-    twinned: set[str] = field(default_factory=set)
-    passed_alone_before: set[str] = field(default_factory=set)
-    stopped_by: set[str] = field(default_factory=set)
+    twinned: set[str] = set()
+    passed_alone_before: set[str] = set()
+    stopped_by: set[str] = set()
 
     @property
     def is_own(self) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from ratchet_tasks.judges.job import DIFF_VARIABLE, names_diff
 from ratchet_tasks.plan.cases import Planned, plan_case, suspect_typos, warnings_of
@@ -38,8 +39,7 @@ if TYPE_CHECKING:
 _NO_DIFF = f"it names {DIFF_VARIABLE}, and the project is in no git repository. Run `git init`."
 
 
-@dataclass
-class RunPlan:
+class RunPlan(msgspec.Struct, dict=True):
     """A run before it starts. In `run`, each case that needs a judge is still unjudged.
 
     `imports` are folders of artifacts to copy into the run, each with its new place.
@@ -49,9 +49,9 @@ class RunPlan:
     run: Run
     own: Part
     jobs: int = 1
-    invariants: list[Invariant] = field(default_factory=list)
-    resumed: list[Run] = field(default_factory=list)
-    imports: dict[Path, Path] = field(default_factory=dict)
+    invariants: list[Invariant] = []
+    resumed: list[Run] = []
+    imports: dict[Path, Path] = {}
     base: "BasePlan | None" = None
 
     @property

@@ -1,8 +1,6 @@
 """Catching a pattern binding whose check passes when no test has the scenario's name."""
 
-from dataclasses import replace
-
-import msgspec
+from msgspec.structs import replace
 
 from ratchet_tasks.judges.job import Need
 from ratchet_tasks.ledger.events import Warned
@@ -43,7 +41,7 @@ def probe(dispatcher: Dispatcher, cases: list[Planned]) -> None:
     if _SELECTORS.isdisjoint(Named(binding.check.run, dispatcher.files_of(job.setup, binding)).variables):
         return
     case_id = f"{split_id(job.case.id)[0]}#{_NO_SUCH_SCENARIO}"
-    decoy = msgspec.structs.replace(job.case, id=case_id, scenario=_NO_SUCH_SCENARIO)
+    decoy = replace(job.case, id=case_id, scenario=_NO_SUCH_SCENARIO)
     # Alone, since a collision with another case would look like the failure that a sound check gives.
     job = replace(
         job, cases=[decoy], need=Need.MACHINE, meant_to_fail=True, artifacts=job.artifacts.below("probe")

@@ -1,6 +1,5 @@
 """The steps of a runner: its one start, or the shares of a split suite and the start that may follow them."""
 
-import dataclasses
 from collections.abc import Callable
 from functools import partial
 
@@ -173,7 +172,7 @@ def start_tests(
         durations = _history_of(dispatcher, planned).timing.durations
         selection = Selection(Scope("store", ids=case_ids), durations=durations)
     selection = replace(selection, verdicts_only=dispatcher.part.name != BASE)
-    job = dataclasses.replace(_job(dispatcher, planned, selection, folder), need=Need.MACHINE)
+    job = replace(_job(dispatcher, planned, selection, folder), need=Need.MACHINE)
     results = dispatcher.run(job, "again" if case_ids is None else "failed tests again").results
     return {
         id_of_test(planned.name, test.file, test.name): outcome_of(test)
@@ -188,4 +187,4 @@ def _history_of(dispatcher: Dispatcher, planned: PlannedRunner) -> RunnerHistory
 def _job(dispatcher: Dispatcher, planned: PlannedRunner, selection: Selection, folder: str) -> Job:
     name, runner = planned.name, planned.binding
     job = dispatcher.job(name, RunnerJudge(name, runner, selection), runner, [])
-    return dataclasses.replace(job, name=f"runner:{name}", artifacts=job.artifacts.below(folder))
+    return replace(job, name=f"runner:{name}", artifacts=job.artifacts.below(folder))

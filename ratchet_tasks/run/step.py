@@ -1,13 +1,13 @@
 """A step: one piece of a run's work, which `graph/` makes a doit task of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+import msgspec
 
 from ratchet_tasks.judges.job import Need
 
 
-@dataclass(eq=False, slots=True)
-class Step:
+class Step(msgspec.Struct, eq=False):
     """A task of the kind `kind`, such as "case", for one `subject`, such as a case id.
 
     It starts when the steps of `after` are done and its `need` is free. If `is_current` then says yes, the

@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -32,8 +31,7 @@ class BadReport(Exception):
     """What the runner wrote can't be read. The message says why."""
 
 
-@dataclass
-class Start:
+class Start(msgspec.Struct):
     """One start of a runner. It runs in `folder`, and `side_dir` holds its plug-ins and what they write."""
 
     runner: Runner
@@ -42,8 +40,8 @@ class Start:
     namer: Namer
     folder: str
     side_dir: Path
-    env: dict[str, str] = field(default_factory=dict)
-    request: dict[str, object] = field(default_factory=dict)
+    env: dict[str, str] = {}
+    request: dict[str, object] = {}
 
     def command(self, default: str, arguments: list[str]) -> str:
         """The user's command with ratchet's arguments: where it says "$@", or else at its end."""

@@ -4,11 +4,12 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from glob import glob
 from itertools import count
 from pathlib import Path
 from xml.parsers import expat
+
+import msgspec
 
 from ratchet_tasks.runners import events
 from ratchet_tasks.runners.adapter import Adapter, BadReport, Start
@@ -83,14 +84,13 @@ class Junit(Adapter):
         yield events.Done()
 
 
-@dataclass
-class _Element:
+class _Element(msgspec.Struct):
     """An open element. It keeps its children only where they describe a test."""
 
     tag: str
     attributes: dict[str, str]
     text: str = ""
-    children: list["_Element"] = field(default_factory=list)
+    children: list["_Element"] = []
 
     def describe(self) -> str:
         """The message first, and then the text without repeating it."""

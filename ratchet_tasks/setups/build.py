@@ -3,9 +3,10 @@
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
+
+import msgspec
 
 from ratchet_tasks.setups.cache import NoEntry, SetupCache
 from ratchet_tasks.setups.environment import lasting_variables
@@ -31,8 +32,7 @@ _STARTS_NO_SERVER = frozenset(
 )
 
 
-@dataclass(eq=False)
-class SetupResult:
+class SetupResult(msgspec.Struct, eq=False, dict=True):
     """The tree after setup. With `failure`, the setup failed and the tree is the one before it."""
 
     setup: SetupSpec

@@ -8,8 +8,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from ratchet_tasks.system.cancel import Cancel
 from ratchet_tasks.system.errors import Unavailable
@@ -31,8 +32,7 @@ _FATAL_STATUSES = {
 }
 
 
-@dataclass(slots=True)
-class Finished:
+class Finished(msgspec.Struct):
     """How a command ended. `not_found` lists what its shell could not find, and it had no fallback for."""
 
     code: int

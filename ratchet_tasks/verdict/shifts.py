@@ -19,6 +19,8 @@ class _Seen(NamedTuple):
 def shifted_ids(cases: list[CaseRecord], before: Mapping[str, BaselineCase]) -> list[str]:
     """The ids that kept their binding, while their scenario was exchanged for one with another binding."""
     cases = [case for case in cases if runner_of(case.id) is None]
+    if all(old.scenario_hash == case.scenario_hash for case in cases if (old := before.get(case.id))):
+        return []
     by_text = _shifted(
         {old.id: _Seen(old.scenario_hash, old.binding_hash) for old in before.values()},
         {case.id: _Seen(case.scenario_hash, case.binding_hash) for case in cases},

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+
+import msgspec
 
 from ratchet_tasks.system.errors import Unavailable
 from ratchet_tasks.system.process import Finished, Process
@@ -11,8 +12,7 @@ from ratchet_tasks.workspace.host import Host
 from ratchet_tasks.workspace.working_copy import WorkingCopy
 
 
-@dataclass
-class Workspace:
+class Workspace(msgspec.Struct):
     """A folder, with the environment and the time limit of the commands that run in it.
 
     Their output is masked and limited, and a full disk is never taken for their failure.
@@ -60,7 +60,6 @@ class Workspace:
             raise Unavailable(f"The disk of {os.path.dirname(scratch.folder)} is full. Free some space.")
 
 
-@dataclass
 class CopyWorkspace(Workspace):
     """A workspace in a working copy. With `has_includes`, that holds files of the live project."""
 

@@ -3,8 +3,8 @@
 import posixpath
 import shlex
 import shutil
-from dataclasses import dataclass, field
 
+import msgspec
 import yaml
 
 from ratchet_tasks.system.text import count
@@ -26,8 +26,7 @@ _LONGEST_LIST = 90
 _DEFAULT_COMMANDS = (["python -m pytest"], ["python -m behave"], ["go test ./..."])
 
 
-@dataclass
-class Install:
+class Install(msgspec.Struct):
     """How a copy gets its dependencies. `setup` runs in the project's root, and reads only `inputs`.
 
     `before_tests` runs at each start, in the runner's folder. `active_packages` are pip's arguments for
@@ -35,17 +34,16 @@ class Install:
     """
 
     summary: str
-    setup: list[str] = field(default_factory=list)
-    inputs: list[str] = field(default_factory=list)
-    before_tests: list[str] = field(default_factory=list)
-    ignored_files: list[str] = field(default_factory=list)
-    programs: list[str] = field(default_factory=list)
-    active_packages: list[str] = field(default_factory=list)
-    advice: list[str] = field(default_factory=list)
+    setup: list[str] = []
+    inputs: list[str] = []
+    before_tests: list[str] = []
+    ignored_files: list[str] = []
+    programs: list[str] = []
+    active_packages: list[str] = []
+    advice: list[str] = []
 
 
-@dataclass
-class Proposal:
+class Proposal(msgspec.Struct):
     """One runner. `tool` is what the user calls it, and `run` has the lines of its command."""
 
     tool: str
@@ -54,7 +52,7 @@ class Proposal:
     tests: list[str]
     install: Install
     run: list[str]
-    reports: list[str] = field(default_factory=list)
+    reports: list[str] = []
     name: str = ""
 
     def describe(self) -> str:

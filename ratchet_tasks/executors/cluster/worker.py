@@ -8,13 +8,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import msgspec
 from distributed import Status, get_worker
+from msgspec.structs import replace
 
 from ratchet_tasks.executors.cluster.messages import Request, Response, RunSettings
 from ratchet_tasks.executors.local import LocalExecutor
@@ -103,7 +102,7 @@ class _WorkerSession:
     def _new_records(self, address: str) -> Iterator[SetupRecord]:
         with suppress(Empty):
             while record := self._records.get_nowait():
-                yield msgspec.structs.replace(record, name=f"{record.name} on {address}")
+                yield replace(record, name=f"{record.name} on {address}")
 
     def _watch(self, settings: RunSettings, worker: Any) -> None:
         while settings.token not in _departed:

@@ -1,10 +1,11 @@
 """A fault, as edits to files."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
+
+import msgspec
 
 from ratchet_tasks.invariants.mutation.languages import language_of
 from ratchet_tasks.system.diffs import unified
@@ -34,8 +35,7 @@ class Hunk(NamedTuple):
         return cut(before), cut(after)
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(msgspec.Struct, frozen=True, dict=True):
     """A change to one file. None stands for a file that isn't there."""
 
     path: str
