@@ -11,12 +11,12 @@ from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.report import wording
-from ratchet_tasks.run.case_steps import case_job
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.planning import make_plan
 from ratchet_tasks.run.session import Session
 from ratchet_tasks.runners.selection import Selection
 from ratchet_tasks.setups.sources import MissingFixture
+from ratchet_tasks.steps.case import case_job
 from ratchet_tasks.store.artifacts import Artifacts
 from ratchet_tasks.suite.bindings import Deterministic, NamedTests
 from ratchet_tasks.suite.project import Project

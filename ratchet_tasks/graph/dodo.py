@@ -18,7 +18,7 @@ from ratchet_tasks.graph.reporting import VerdictReporter, stdout_set_aside
 from ratchet_tasks.graph.targets import session_for
 from ratchet_tasks.graph.tasks import execute
 from ratchet_tasks.plan import flags
-from ratchet_tasks.run.stages import EVAL_DOC
+from ratchet_tasks.steps.whole_run import EVAL_DOC
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import locale
 from ratchet_tasks.system.console import REFUSED, complain, exit_status_of

@@ -9,8 +9,8 @@ from ratchet_tasks.graph.tasks import as_tasks
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.run.planning import make_plan
 from ratchet_tasks.run.session import Session
-from ratchet_tasks.run.stages import run_steps
 from ratchet_tasks.setups.cache import clear_cache
+from ratchet_tasks.steps.whole_run import run_steps
 from ratchet_tasks.suite.config import load_config
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system.console import exit_status_of

@@ -10,8 +10,8 @@ from ratchet_tasks.graph.adapter import Call, run_on_threads
 from ratchet_tasks.graph.names import Names
 from ratchet_tasks.graph.waiting import WaitingTasks
 from ratchet_tasks.run.session import Session, explain
-from ratchet_tasks.run.stages import run_steps
-from ratchet_tasks.run.step import Step
+from ratchet_tasks.steps.step import Step
+from ratchet_tasks.steps.whole_run import run_steps
 from ratchet_tasks.system.errors import Cancelled, Unavailable
 from ratchet_tasks.verdict.run import Problem
 

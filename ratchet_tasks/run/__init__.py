@@ -1,1 +1,1 @@
-"""One run from start to finish: its plan, its steps, and their retries."""
+"""A run at work: its plan and parts, handing out its jobs, retries and reuse."""

@@ -52,6 +52,10 @@ class Confirmation:
         self._collided: set[str] = set()
         self.setups_in_use: set[SetupSpec] = set()
 
+    def judge(self, job: Job) -> None:
+        """The first try of a case that one job decides."""
+        self.submit(job, self._dispatcher.run(job))
+
     def submit(
         self, job: Job, judgement: Judgement, judge_again: Callable[[Job], Judgement] | None = None
     ) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from functools import cached_property, partial
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -10,7 +10,6 @@ from ratchet_tasks.judges.job import Job, Judge, Judgement, Need, Observer, name
 from ratchet_tasks.ledger.events import BASE, Judged, SetupFailed, Withdrawn
 from ratchet_tasks.run.part import Part
 from ratchet_tasks.run.session import Session, explain
-from ratchet_tasks.run.step import Step
 from ratchet_tasks.setups.build import SetupIdentity
 from ratchet_tasks.setups.sources import MissingFixture, Sources
 from ratchet_tasks.setups.spec import SetupSpec, identity_of
@@ -55,14 +54,6 @@ class Dispatcher:
         if self._sources is None:
             raise Unavailable(self._unreadable)
         return self._sources
-
-    def setup_step(self, setup: SetupSpec, after: Step, *, identified: bool) -> Step:
-        """`identified` has the setup's fingerprints taken here, and not later on doit's main thread."""
-        action = partial(self._prepare, setup, identified)
-        look_up = partial(self._look_up, setup) if setup.command else None
-        return Step(
-            "setup", setup.name, [after], action, Need.CORE, look_up, setup.command or "copy the files"
-        )
 
     def release(self, setup: SetupSpec) -> None:
         if self._trees.pop(setup, None) is not None:
@@ -147,7 +138,7 @@ class Dispatcher:
     def _setup_artifacts(self, setup: SetupSpec) -> Artifacts:
         return self._artifacts.below("setups", setup.name)
 
-    def _look_up(self, setup: SetupSpec) -> bool:
+    def look_up(self, setup: SetupSpec) -> bool:
         def look_up() -> None:
             self.session.cancel.check()
             source = self._read[setup] = self.sources.before_setup(setup)
@@ -157,7 +148,9 @@ class Dispatcher:
         self._attempt(setup, look_up)
         return setup in self._trees
 
-    def _prepare(self, setup: SetupSpec, identified: bool) -> None:
+    def prepare(self, setup: SetupSpec, *, identified: bool) -> None:
+        """`identified` has the setup's fingerprints taken here, and not later on doit's main thread."""
+
         def prepare() -> None:
             source = self._read.pop(setup, None) or self.sources.before_setup(setup)
             self.session.executor.prepare(setup, source, self._setup_artifacts(setup))

@@ -9,9 +9,9 @@ from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.base_cache import BaseCache
 from ratchet_tasks.run.base_planning import BasePlan
-from ratchet_tasks.run.judging_steps import JudgingSteps
 from ratchet_tasks.run.session import Session
-from ratchet_tasks.run.step import Step
+from ratchet_tasks.steps.part import PartSteps
+from ratchet_tasks.steps.step import Step
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.verdict.base import is_in_doubt
 from ratchet_tasks.verdict.case_id import LOAD, all_tests_id, check_of
@@ -24,7 +24,7 @@ def steps_with_base(session: Session, plan: BasePlan, start: Step) -> list[Step]
     parts = [session.plan.own, *plan.cross]
     for part in parts:
         part.expected, part.passed_alone_before = base.expected, base.passed_alone
-    of_branch = [JudgingSteps(session, part, start) for part in parts]
+    of_branch = [PartSteps(session, part, start) for part in parts]
     first_tries = [step for steps in of_branch for step in steps.first_tries]
     of_base = base.steps(first_tries)
     retries = [step for steps in of_branch for step in steps.rest(after=of_base[-1])]
@@ -61,7 +61,7 @@ class _BaseJudging:
 
     def steps(self, after: list[Step]) -> list[Step]:
         choose = Step("base-choose", "", after, self._choose)
-        self._judging = judging = JudgingSteps(self._session, self._part, choose)
+        self._judging = judging = PartSteps(self._session, self._part, choose)
         _only_if(lambda: bool(self._wanted), judging.read)
         for step, names in judging.of_setups.values():
             _only_if(partial(self._wants_any, names), step)
@@ -114,7 +114,7 @@ class _BaseJudging:
 
     def _recheck(self, runner: PlannedRunner, start_whole: Callable[[], None]) -> None:
         """Starts only the tests in doubt. If they then differ from the cache, the whole suite decides."""
-        from ratchet_tasks.run.runner_steps import start_tests
+        from ratchet_tasks.steps.runner import start_tests
 
         dispatcher, kept = self._judging.dispatcher, self._kept[runner.name]
         doubted = sorted(filter(self._is_in_doubt, self._reached(kept)))

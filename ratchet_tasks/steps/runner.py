@@ -15,10 +15,10 @@ from ratchet_tasks.run.reuse import Reuse
 from ratchet_tasks.run.runner_cases import RunnerCases
 from ratchet_tasks.run.runner_history import RunnerHistory
 from ratchet_tasks.run.splitting import Split
-from ratchet_tasks.run.step import Step
 from ratchet_tasks.runners.results import Results, Test
 from ratchet_tasks.runners.selection import Selection
 from ratchet_tasks.runners.start import adapter_of, can_split
+from ratchet_tasks.steps.step import Step
 from ratchet_tasks.verdict.case_id import LOAD, id_of_test
 from ratchet_tasks.verdict.outcome import Outcome
 from ratchet_tasks.verdict.scope import Scope

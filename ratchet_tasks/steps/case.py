@@ -11,7 +11,7 @@ from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.run.confirm import Confirmation
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.reuse import Reuse
-from ratchet_tasks.run.step import Step
+from ratchet_tasks.steps.step import Step
 from ratchet_tasks.suite.bindings import Deterministic, LlmJudge, Web
 from ratchet_tasks.suite.jury import OVERRIDE_VARIABLE
 
@@ -46,9 +46,6 @@ def case_step(
             dispatcher.conclude({job.name: passed})
         return passed is not None
 
-    def judge() -> None:
-        confirmation.submit(job, dispatcher.run(job))
-
-    action = partial(confirmation.early_stop.unless_stopped, judge)
+    action = partial(confirmation.early_stop.unless_stopped, partial(confirmation.judge, job))
     check = is_current if job.binding.hermetic else None
     return Step("case", job.name, [setup], action, job.need, check, item.case.scenario)

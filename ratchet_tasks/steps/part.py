@@ -5,23 +5,23 @@ from functools import partial
 from ratchet_tasks.judges.job import Need
 from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.runners import PlannedRunner
-from ratchet_tasks.run.case_steps import case_step
-from ratchet_tasks.run.check_hashes import note_check_hashes
 from ratchet_tasks.run.confirm import Confirmation
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.early_stop import EarlyStop
 from ratchet_tasks.run.part import Part
-from ratchet_tasks.run.probe import cases_by_pattern, probe
 from ratchet_tasks.run.reuse import Reuse
 from ratchet_tasks.run.session import Session
-from ratchet_tasks.run.step import Step
 from ratchet_tasks.setups.spec import SetupSpec
+from ratchet_tasks.steps.case import case_step
+from ratchet_tasks.steps.check_hashes import note_check_hashes
+from ratchet_tasks.steps.probe import cases_by_pattern, probe
+from ratchet_tasks.steps.step import Step
 from ratchet_tasks.suite.bindings import LlmJudge, NamedTests
 from ratchet_tasks.verdict.case_id import all_tests_id
 from ratchet_tasks.verdict.named_tests import judge_by_tests
 
 
-class JudgingSteps:
+class PartSteps:
     """One part's steps. `first_tries` judge each case once, and `rest` confirms what they found.
 
     `of_checks` has the first tries by scenario or runner, and `of_setups` each setup's step and who needs it.
@@ -66,7 +66,12 @@ class JudgingSteps:
         """A setup, its cases, and the release of its disk space."""
         dispatcher = self.dispatcher
         reusable = any(isinstance(i.binding, LlmJudge) or (i.binding and i.binding.hermetic) for i in work)
-        steps = [ready := dispatcher.setup_step(setup, self.read, identified=reusable)]
+        prepare = partial(dispatcher.prepare, setup, identified=reusable)
+        look_up = partial(dispatcher.look_up, setup) if setup.command else None
+        ready = Step(
+            "setup", setup.name, [self.read], prepare, Need.CORE, look_up, setup.command or "copy the files"
+        )
+        steps = [ready]
         self.of_setups[setup] = ready, [item.name for item in work]
         for item in work:
             self.of_checks[item.name] = self._steps_of(item, ready)
@@ -83,11 +88,11 @@ class JudgingSteps:
     def _steps_of(self, item: Planned | PlannedRunner, ready: Step) -> list[Step]:
         dispatcher, reuse, confirmation = self.dispatcher, self._reuse, self._confirmation
         if isinstance(item, PlannedRunner):
-            from ratchet_tasks.run.runner_steps import RunnerSteps
+            from ratchet_tasks.steps.runner import RunnerSteps
 
             return RunnerSteps(dispatcher, item, reuse, confirmation).steps(ready)
         if isinstance(item.binding, LlmJudge):
-            from ratchet_tasks.run.jury_steps import JuryCase
+            from ratchet_tasks.steps.jury import JuryCase
 
             return JuryCase(dispatcher, item, reuse, confirmation).steps(ready)
         return [case_step(dispatcher, item, ready, reuse, confirmation)]

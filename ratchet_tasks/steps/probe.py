@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from ratchet_tasks.judges.job import Need
 from ratchet_tasks.ledger.events import Warned
 from ratchet_tasks.plan.cases import Planned
-from ratchet_tasks.run.case_steps import case_job
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.setups.naming import Named
+from ratchet_tasks.steps.case import case_job
 from ratchet_tasks.suite.bindings import Deterministic
 from ratchet_tasks.verdict.case_id import split_id
 from ratchet_tasks.verdict.outcome import errored

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from ratchet_tasks.judges.job import Job, Judgement, Need
 from ratchet_tasks.judges.jury import Evidence, EvidenceJudge, VoteJudge
 from ratchet_tasks.plan.cases import Planned
-from ratchet_tasks.run.case_steps import case_job
 from ratchet_tasks.run.confirm import Confirmation
 from ratchet_tasks.run.dispatch import Dispatcher
 from ratchet_tasks.run.reuse import Reuse
-from ratchet_tasks.run.step import Step
+from ratchet_tasks.steps.case import case_job
+from ratchet_tasks.steps.step import Step
 from ratchet_tasks.verdict import quorum
 from ratchet_tasks.verdict.outcome import Outcome, Vote
 

@@ -1,13 +1,13 @@
-"""The stages of a run, as the steps that doit schedules."""
+"""All steps of a run, in order."""
 
 from functools import partial
 
 from ratchet_tasks.judges.job import Need
 from ratchet_tasks.ledger.events import EvaluatedAsOnBase
 from ratchet_tasks.run.base_cache import BaseCache
-from ratchet_tasks.run.judging_steps import JudgingSteps
 from ratchet_tasks.run.session import Session, explain
-from ratchet_tasks.run.step import Step
+from ratchet_tasks.steps.part import PartSteps
+from ratchet_tasks.steps.step import Step
 from ratchet_tasks.suite.manifest import Invariant, Monotonic
 from ratchet_tasks.system.errors import Cancelled
 from ratchet_tasks.verdict.comparison import held_before
@@ -21,11 +21,11 @@ def run_steps(session: Session) -> list[Step]:
     """Every step of a run. Of two that could start, the earlier in this list does."""
     plan, steps = session.plan, [start := Step("start", "", [], session.start)]
     if plan.base:
-        from ratchet_tasks.run.base_steps import steps_with_base
+        from ratchet_tasks.steps.base import steps_with_base
 
         steps += steps_with_base(session, plan.base, start)
     else:
-        own = JudgingSteps(session, plan.own, after=start)
+        own = PartSteps(session, plan.own, after=start)
         steps += [*own.first_tries, *own.rest(after=start)]
     steps.append(Step("keep", "", [steps[-1]], partial(_keep_as_base, session)))
     # One after another: invariants share the project root, and the manifest's order may matter.
