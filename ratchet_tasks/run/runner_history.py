@@ -74,6 +74,4 @@ def _short_id(test: Test) -> str:
 
 
 def _selection_key(tests: list[Test]) -> str:
-    """Files that run side by side finish in any order."""
-    in_order = sorted(tests, key=lambda test: test.file)
-    return digest("\n".join(map(_short_id, in_order)).encode(errors="replace"))
+    return digest("\n".join(map(_short_id, tests)).encode(errors="replace"))

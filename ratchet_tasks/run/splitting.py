@@ -25,7 +25,9 @@ _FEW_CORES = 4
 class Split:
     """The shares of one runner in one run, and what each has found. A suite that stays whole has none.
 
-    A runner that would leave a core idle has one share: the whole suite, with a worker on every core.
+    A runner that would leave a core idle has one share: the whole suite, with a worker on every core. Its
+    workers may collide in one run and not in the next, so none of its failures stands. It is therefore used
+    only while the suite passes.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Split:
             return
         if can_split(runner):
             self.shares = [replace(whole, share=Share(index + 1, total)) for index in range(total)]
-        elif adapter_of(runner).spares_a_core and cores == usable_cores() <= _FEW_CORES:
+        elif adapter_of(runner).spares_a_core and not timing.failed and cores == usable_cores() <= _FEW_CORES:
             self.shares = [replace(whole, workers=cores)]
 
     def standing_results(self, failed_before: Callable[[Test], bool]) -> Results | None:
@@ -70,7 +72,7 @@ class Split:
         timing.skipped = sorted(skipped := _skipped(final.tests))
         timing.depends_on_order |= any(_skipped(share.tests) - skipped for share in shares)
         for share in shares:
-            if not (share.error or share.stopped):
+            if len(self.shares) > 1 and not (share.error or share.stopped):
                 timing.note(share.tests)
 
     def _results(self) -> list[Results]:

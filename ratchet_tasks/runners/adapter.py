@@ -91,8 +91,8 @@ class Adapter(Protocol):
     lists_suite: bool = False
     # Whether it stops in good order when it is told to, and need not be killed.
     stops_itself: bool = False
-    # Whether no file's tests can affect another's, so that the files may run in any order.
-    isolates_files: bool = False
+    # Whether it can leave out files, although it doesn't list the suite first.
+    selects_files: bool = False
     # Whether it leaves one core idle, unless it is given a number of `workers`.
     spares_a_core: bool = False
 

@@ -5,20 +5,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from ratchet_tasks.runners.adapter import ARGUMENT_LIMIT, PluginAdapter
-from ratchet_tasks.runners.node import choice_of_files, prepare_node
+from ratchet_tasks.runners.node import prepare_node, unwanted_scripts
 
 
 class Jest(PluginAdapter):
     """The adapter for Jest."""
 
     needs = "Jest 27 or later"
-    isolates_files = True
+    selects_files = True
 
     def command(self) -> str:
         start, selector, plugins = self.start, self.start.selector, self.start.side_dir
-        prepare_node(
-            start, "jest-reporter.cjs", "jest-filter.cjs", "jest-sequencer.cjs", **choice_of_files(start)
-        )
+        prepare_node(start, "jest-reporter.cjs", "jest-filter.cjs", unwanted=unwanted_scripts(start))
         arguments = [
             f"--reporters={plugins}/jest-reporter.cjs",
             "--bail=0",
@@ -28,8 +26,6 @@ class Jest(PluginAdapter):
         if selector.is_partial:
             # A part of the suite would miss any threshold of coverage.
             arguments += [f"--filter={plugins}/jest-filter.cjs", "--passWithNoTests", "--coverage=false"]
-        if selector.selection.first:
-            arguments.append(f"--testSequencer={plugins}/jest-sequencer.cjs")
         pattern = "|".join(dict.fromkeys(map(_loose_pattern, selector.exact_names() or ())))
         if 0 < len(pattern) < ARGUMENT_LIMIT and not self._may_have_a_pattern():
             arguments.append(f"--testNamePattern={pattern}")

@@ -17,9 +17,5 @@ def prepare_node(start: Start, *plugins: str, **request: object) -> None:
     start.env["PATH"] = os.pathsep.join([*bins, start.workspace.env.get("PATH", os.defpath)])
 
 
-def choice_of_files(start: Start) -> dict[str, object]:
-    """For a plug-in: the files to leave out, and those to run first, in order."""
-    return {
-        "unwanted": start.unwanted(*_ENDINGS),
-        "first": list(map(start.absolute, start.selector.first_files)),
-    }
+def unwanted_scripts(start: Start) -> list[str]:
+    return start.unwanted(*_ENDINGS)

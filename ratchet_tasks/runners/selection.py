@@ -17,9 +17,9 @@ class Selection(msgspec.Struct, frozen=True):
     """What to run. Of `scope`, only `cases`, `ids`, `tags` and `holdout` apply.
 
     `skip` has globs of ids that are reported as skipped. `shard` is an index from 1 and a total.
-    `durations` tell what the suite held last time. `first` has the file and the name of each test or group
-    to begin with, and with `only_first` nothing else runs. With `fail_fast`, the start stops at the first
-    failure whose id is not in `known`. With `verdicts_only`, a failure's message may be a single line.
+    `durations` tell what the suite held last time. If `named` has the files and names of some tests or
+    groups, only those run, in that order. With `fail_fast`, the start stops at the first failure whose id is
+    not in `known`. With `verdicts_only`, a failure's message may be a single line.
     """
 
     scope: Scope = msgspec.field(default_factory=lambda: Scope("store"))
@@ -28,8 +28,7 @@ class Selection(msgspec.Struct, frozen=True):
     durations: Durations = {}
     share: Share | None = None
     workers: int | None = None
-    first: list[tuple[str, str]] = []
-    only_first: bool = False
+    named: list[tuple[str, str]] = []
     fail_fast: bool = False
     known: list[str] = []
     verdicts_only: bool = False
@@ -47,14 +46,14 @@ class Selector:
         self._covers = self._scope.matcher() if self._scope.is_narrowed() else None
         self._skip = [glob for glob in selection.skip if may_start_with(glob, self._prefix)]
         self._known = set(selection.known)
-        self._first = {entry: place for place, entry in enumerate(dict.fromkeys(selection.first))}
-        self.first_files = dict.fromkeys(file for file, _ in selection.first)
+        self._named = {entry: place for place, entry in enumerate(dict.fromkeys(selection.named))}
+        self._named_files = dict.fromkeys(file for file, _ in selection.named)
         self.division = Division(selection.share, selection.durations) if selection.share else None
 
     @property
     def is_narrowed(self) -> bool:
         """Whether tests are left out that no other start on this machine runs."""
-        return bool(self._covers or self.selection.shard or self.selection.only_first)
+        return bool(self._covers or self.selection.shard or self._named)
 
     @property
     def is_partial(self) -> bool:
@@ -62,11 +61,11 @@ class Selector:
 
     @property
     def chooses_within_files(self) -> bool:
-        return bool(self._covers or self._skip or self.division)
+        return bool(self._covers or self._skip or self._named or self.division)
 
     @property
     def runs_all_in_order(self) -> bool:
-        return not (self.is_partial or self._skip or self._first or self.selection.fail_fast)
+        return not (self.is_partial or self._skip or self.selection.fail_fast)
 
     def id_of(self, test: Test) -> str:
         return id_of_test(self._runner, test.file, test.name)
@@ -77,7 +76,7 @@ class Selector:
             return False
         if self.division and not self.division.has_file(file):
             return False
-        if self.selection.only_first and file not in self.first_files:
+        if self._named and file not in self._named_files:
             return False
         start, cases = id_of_test(self._runner, file, ""), self._scope.cases
         if self._scope.ids is not None and start not in self._starts_of_ids:
@@ -88,14 +87,14 @@ class Selector:
         """For a test in a file that is wanted."""
         if self.division and not self.division.has_test(test.file, test.name):
             return False
-        if self.selection.only_first and self.rank(test) == len(self._first):
+        if self._named and self.rank(test) == len(self._named):
             return False
         return self._covers is None or self._covers(self.id_of(test), test.tags)
 
     def exact_names(self) -> list[str] | None:
         """The names of the selected tests without ordinals, when the selection spells them all out."""
-        if self.selection.only_first:
-            return sorted({without_ordinal(name) for _, name in self._first})
+        if self._named:
+            return sorted({without_ordinal(name) for _, name in self._named})
         ids, globs = self._scope.ids, list(map(between_stars, self._scope.cases))
         if ids is None:
             if not globs or any(len(parts) > 1 for parts in globs):
@@ -129,8 +128,8 @@ class Selector:
 
     def rank(self, test: Test) -> int:
         """Lower runs sooner."""
-        of_group = self._first.get((test.file, group_of(test.name)), len(self._first))
-        return self._first.get((test.file, test.name), of_group)
+        of_group = self._named.get((test.file, group_of(test.name)), len(self._named))
+        return self._named.get((test.file, test.name), of_group)
 
     @cached_property
     def _starts_of_ids(self) -> set[str]:

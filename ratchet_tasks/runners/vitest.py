@@ -1,14 +1,14 @@
 """Vitest, through a reporter and a setup file."""
 
 from ratchet_tasks.runners.adapter import PluginAdapter
-from ratchet_tasks.runners.node import choice_of_files, prepare_node
+from ratchet_tasks.runners.node import prepare_node, unwanted_scripts
 
 
 class Vitest(PluginAdapter):
     """The adapter for Vitest."""
 
     needs = "Vitest 1 or later"
-    isolates_files = spares_a_core = True
+    selects_files = spares_a_core = True
 
     def command(self) -> str:
         start, selector = self.start, self.start.selector
@@ -19,7 +19,7 @@ class Vitest(PluginAdapter):
             ask=selector.chooses_within_files,
             partial=selector.is_partial,
             workers=selector.selection.workers,
-            **choice_of_files(start),
+            unwanted=unwanted_scripts(start),
         )
         # Vitest refuses a second `--run`, and the project's script may have one.
         return start.command("vitest", ["--no-watch", f"--reporter={start.side_dir}/vitest-reporter.mjs"])

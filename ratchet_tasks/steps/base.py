@@ -76,15 +76,18 @@ class _BaseJudging:
     def enter_cached(self) -> None:
         """The cache gives the verdicts that were not in doubt."""
         dispatcher = self._judging.dispatcher
-        for kept in self._kept.values() if self._is_done else ():
-            dispatcher.conclude({i: kept[i] for i in self._reached(kept) if i not in dispatcher.outcomes})
+        for name, kept in self._kept.items() if self._is_done else ():
+            dispatcher.conclude({i: kept[i] for i in self._reached(name) if i not in dispatcher.outcomes})
 
-    def _reached(self, case_ids: Collection[str]) -> Collection[str]:
-        """After `--fail-fast` has stopped, the tests that it never got to need no verdict on the base."""
-        run = self._session.ledger.run
-        if not (self._session.plan.is_stopped and run.base):
-            return case_ids
-        return (run.verdicts.keys() | run.base.cross.keys()).intersection(case_ids)
+    def _reached(self, name: str) -> Collection[str]:
+        """The ids that the cache has for a check, less the tests that `--fail-fast` never got to."""
+        run, kept = self._session.ledger.run, self._kept.get(name, {})
+        assert run.base is not None
+        parts = [run.verdicts, *([run.base.cross] if name in run.base.crossed else [])]
+        rests = [part.get(all_tests_id(name)) for part in parts]
+        if self._session.plan.is_stopped and all(rest and rest.reason == NOT_REACHED for rest in rests):
+            return [case_id for part in parts for case_id in part if case_id in kept]
+        return kept
 
     def _wants_any(self, names: list[str]) -> bool:
         return not self._wanted.isdisjoint(names)
@@ -103,7 +106,7 @@ class _BaseJudging:
         for name, item in self._work.items():
             kept = self._kept.get(name, {})
             asks_a_model = isinstance(item.binding, LlmJudge)
-            if any(map(self._is_in_doubt, self._reached(kept) or [name])) or not (kept or asks_a_model):
+            if any(map(self._is_in_doubt, self._reached(name) or [name])) or not (kept or asks_a_model):
                 self._wanted.add(name)
                 if isinstance(item, Planned) or item.scope:
                     waiting = name if isinstance(item, Planned) else all_tests_id(name)
@@ -117,7 +120,7 @@ class _BaseJudging:
         from ratchet_tasks.steps.runner import start_tests
 
         dispatcher, kept = self._judging.dispatcher, self._kept[runner.name]
-        doubted = sorted(filter(self._is_in_doubt, self._reached(kept)))
+        doubted = sorted(set(filter(self._is_in_doubt, self._reached(runner.name))))
         if doubted and not any(case_id.endswith(f"#{LOAD}") for case_id in doubted):
             fresh = start_tests(dispatcher, runner, doubted, "afresh")
             self.passed_alone.update(i for i, outcome in fresh.items() if outcome.verdict == "pass")

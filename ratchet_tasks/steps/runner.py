@@ -49,7 +49,15 @@ class RunnerSteps:
         name, runner = self._planned.name, self._planned.binding
         look_up = self._look_up if runner.hermetic else None
         starts: dict[str, Callable[[], None]] = {}
-        if self._stop.is_on and self._planned.is_whole and can_split(runner) and not runner.exclusive:
+        # Where it can't run beside shares, a further start pays only if the base can confirm its failures.
+        pays = can_split(runner) or (adapter_of(runner).selects_files and self._dispatcher.part.expected)
+        if (
+            self._stop.is_on
+            and self._planned.is_whole
+            and pays
+            and runner.split is not False
+            and not runner.exclusive
+        ):
             starts["likely"] = self._run_likely
         for number, share in enumerate(self._split.shares, 1):
             starts[str(number)] = partial(self._run_share, share, f"share-{number}")
@@ -73,8 +81,6 @@ class RunnerSteps:
             failing = (id_of_test(self._planned.name, *test) for test in self._history.timing.failed)
             known = [case_id for case_id in failing if not self._stop.would_stop(case_id)]
             selection = replace(selection, fail_fast=True, known=known)
-            if adapter_of(self._planned.binding).isolates_files:
-                selection = replace(selection, first=self._likely_failures())
         job = _job(self._dispatcher, self._planned, selection, folder)
         observer = Observer(self._on_tests, self._should_stop if may_stop else bool)
         return self._dispatcher.run(job, "" if folder == "start" else folder, observer)
@@ -91,12 +97,10 @@ class RunnerSteps:
         return self._has_failed or self._stop.is_stopped
 
     def _run_likely(self) -> None:
-        if (likely := self._likely_failures()) and not self._should_stop():
-            self._start(replace(self._selection, first=likely, only_first=True), "likely")
-
-    def _likely_failures(self) -> list[tuple[str, str]]:
         timing, changed = self._history.timing, self._dispatcher.session.plan.changed_names
-        return [*timing.failed, *changed.likely_groups(timing.durations)]
+        likely = [*timing.failed, *changed.likely_groups(timing.durations)]
+        if likely and not self._should_stop():
+            self._start(replace(self._selection, named=likely), "likely")
 
     def _run_share(self, share: Selection, folder: str) -> None:
         if not self._should_stop():

@@ -18,8 +18,6 @@ from ratchet_tasks.system.process import OUTPUT_LIMIT, Finished, Process, Surrou
 from ratchet_tasks.system.secrets import Secrets
 from ratchet_tasks.system.text import duration
 
-_QUESTION_MS = 10_000
-
 
 class Launcher:
     """The starter of one run's commands. Working copies lie in `folder` and in `kept`."""
@@ -33,7 +31,6 @@ class Launcher:
         self._bash = shutil.which("bash")
         self._lingering = ExitStack()
         self._numbers = itertools.count()
-        self._kinds: dict[tuple[str, str, str | None], str] = {}
         self._nothing = os.open(os.devnull, os.O_RDONLY)
         ORPHANS.watch()
         raise_open_file_limit()
@@ -102,8 +99,6 @@ class Launcher:
             if record:
                 command, variables = shell.prepare(command, missing.recorder())
                 env = {**env, **variables}
-            elif "BASH_ENV" not in env:
-                command = shell.in_place_of_the_shell(command, lambda word: self._is_program(word, cwd, env))
             command = [self._bash, "-c", command]
         if not locale.IS_UTF8 and not "".join([*command, *env.values()]).isascii():
             raise Unavailable("This process's locale is not UTF-8. Start it with PYTHONUTF8=1.")
@@ -113,12 +108,6 @@ class Launcher:
             file.write(stdin)
             file.seek(0)
             return Process(self._shared, command, cwd, env, file.fileno(), missing)
-
-    def _is_program(self, word: str, cwd: str, env: Mapping[str, str]) -> bool:
-        """Not for a builtin, a function, or a word that bash can't find."""
-        if (key := (word, cwd, env.get("PATH"))) not in self._kinds:
-            self._kinds[key] = self.run(f"type -t -- {word}", cwd, env, _QUESTION_MS).stdout.text()
-        return self._kinds[key] == "file\n"
 
 
 @contextmanager

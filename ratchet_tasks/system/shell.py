@@ -8,7 +8,6 @@ It all works in bash 3.2.
 import os
 import re
 import shlex
-from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -34,12 +33,6 @@ _JUMPS = frozenset({"exit", "return", "break", "continue", "false"})
 def is_compound(command: str) -> bool:
     """Whether its status can be another than that of its one program."""
     return bool(re.search(r"[;&|!`(\n]", command.strip()))
-
-
-def in_place_of_the_shell(command: str, is_program: Callable[[str], bool]) -> str:
-    """bash becomes the program of a simple command, but needs `exec` for that if there is a redirection."""
-    found = re.match(r"([\w.+-]+) .*[<>]", command)
-    return f"exec {command}" if found and is_program(found[1]) else command
 
 
 def prepare(command: str, first: str) -> tuple[str, dict[str, str]]:

@@ -1,6 +1,7 @@
 """A run beside its baseline."""
 
 from ratchet_tasks.verdict.baseline import Baseline, in_scope
+from ratchet_tasks.verdict.case_id import is_all_tests_id
 from ratchet_tasks.verdict.run import Run
 from ratchet_tasks.verdict.shape import Shape
 
@@ -28,7 +29,7 @@ def compare(run: Run, baseline: Baseline) -> Diff:
     for case in run.cases:
         old = before.get(case.id)
         if old is None:
-            diff.new_cases.append(case.id)
+            diff.new_cases += [] if is_all_tests_id(case.id) else [case.id]
             continue
         outcome = run.outcome(case.id)
         moves.get((old.verdict, outcome.verdict), []).append(case.id)

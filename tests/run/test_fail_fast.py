@@ -97,6 +97,21 @@ def test_a_failure_that_the_base_has_too_does_not_stop_a_runner(suite):
     assert (ran.status, ran.json["scorecard"]["pass"]) == (0, 31)
 
 
+def test_a_runner_that_ended_before_the_stop_still_misses_a_vanished_test(box):
+    box.write("till.py", "TIPS = True\n")
+    box.write("note", "ok\n")
+    box.write("test_a.py", "import till\ndef test_a(): pass\nif till.TIPS:\n    def test_tips(): pass\n")
+    box.cases(note=command("grep ok note", fixture=None, include=["note"]))
+    box.write(".ratchet/evals/specs/tests.yaml", {"runners": {"unit": {"type": "pytest"}}})
+    box.commit()
+    assert box.run().status == 0
+    box.write("till.py", "TIPS = False\n")
+    box.write("note", "wrong\n")
+    ran = box.run("--fail-fast", "--baseline-ref", "HEAD", "-j1")
+    assert (ran.status, ran.verdicts["test_a"]) == (1, "pass")
+    assert "the runner doesn't find it" in ran.errors
+
+
 @pytest.fixture
 def committing(box):
     box.write("price", "3\n")

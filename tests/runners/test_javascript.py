@@ -15,6 +15,14 @@ HEADS = {
     "jest": "const {appendFileSync} = require('fs')\n",
 }
 NOTE = "const note = (word) => appendFileSync(process.env.OUT + '/ran', word + '\\n')\n"
+SLEEP = "await new Promise((end) => setTimeout(end, {}))"
+BY_NAME = """
+const pathOf = (file) => file.path ?? file.moduleId
+module.exports = class {
+  sort(files) { return files.sort((a, b) => pathOf(a).localeCompare(pathOf(b))) }
+  cacheResults() {}
+}
+"""
 
 
 @pytest.fixture(params=HEADS)
@@ -77,11 +85,11 @@ def test_only_the_selected_test_runs(project, runner):
     assert (started.ids, project.box.lines("ran"), started.error) == (["a.test.js#one [x]"], ["1"], None)
 
 
-def test_a_likely_failure_runs_first_and_stops_the_rest(project, runner):
-    write(project, runner, "a.test.js", "test('slow', () => new Promise(() => {}), 50000)" + " " * 500)
-    write(project, runner, "z.test.js", "test('fails', () => { throw new Error() })")
-    selection = Selection(first=[("z.test.js", "fails")], fail_fast=True)
-    started = project.start(runner, selection, run=f"{runner} --maxWorkers=1")
+def test_a_failure_stops_the_rest(project, runner):
+    write(project, runner, "a.test.js", "test('slow', () => new Promise(() => {}), 50000)")
+    # Both runners start with the larger file.
+    write(project, runner, "z.test.js", "test('fails', () => { throw new Error() })" + " " * 500)
+    started = project.start(runner, Selection(fail_fast=True), run=f"{runner} --maxWorkers=1")
     assert (started.verdicts, started.results.stopped, started.error) == ({"fails": "fail"}, True, None)
 
 
@@ -199,50 +207,49 @@ def test_cucumber_runs_only_the_selected_row(project, features, run):
     assert started.results.parallel == bool(run)
 
 
-def test_fail_fast_starts_with_the_file_nearest_the_change(project, runner):
+def gated(project, runner, first, near):
+    """A project that has passed, and has since changed the file that `till.test.js` is named after."""
     box = project.box
+    box.write("sequencer.cjs", BY_NAME)
+    box.write("jest.config.json", {"testSequencer": "./sequencer.cjs", "maxWorkers": 1})
+    config = "export default {test: {fileParallelism: false, sequence: {sequencer}}}"
+    box.write("vitest.config.mjs", f"import sequencer from './sequencer.cjs'\n{config}")
     box.write("till.json", "3")
-    write(
-        project,
-        runner,
-        "a.test.js",
-        "test('slow', () => new Promise((end) => setTimeout(end, 900)))" + " " * 500,
-    )
-    write(
-        project,
-        runner,
-        "till.test.js",
-        "test('price', () => { if (require('./till.json') != 3) throw Error() })",
-    )
-    box.spec({"runners": {"unit": {"type": runner, "run": f"{runner} --maxWorkers=1"}}})
+    write(project, runner, "a.test.js", f"test('first', async () => {{ {first}; {SLEEP.format(900)} }})")
+    write(project, runner, "till.test.js", f"test('near', () => {{ note('near'); {near} }})")
+    box.spec({"runners": {"unit": {"type": runner}}})
     box.commit()
     assert box.run().status == 0
     box.write("till.json", "4")
-    ran = box.run("--fail-fast")
-    assert (ran.status, ran.verdicts) == (1, {"price": "fail", "*": "unjudged"})
+    return box
 
 
-@pytest.mark.parametrize("flags, workers", [("", ["2", "undefined"]), ("--maxWorkers=1", ["1", "1"])])
+def test_fail_fast_starts_with_the_file_nearest_the_change(project, runner):
+    box = gated(project, runner, "", "expect(require('./till.json')).toBe(3)")
+    ran = box.run("--fail-fast", "--baseline-ref", "HEAD")
+    assert (ran.status, ran.verdicts) == (1, {"near": "fail", "*": "unjudged"})
+    assert ran.json["diff"]["newCases"] == []
+
+
+def test_fail_fast_blames_no_test_that_needs_an_earlier_file(project, runner):
+    box = gated(project, runner, "appendFileSync('db', '')", "require('fs').readFileSync('db')")
+    ran = box.run("--fail-fast", "--baseline-ref", "HEAD")
+    assert (ran.status, ran.verdicts) == (0, {"first": "pass", "near": "pass"})
+    assert len(box.lines("ran")) > 2
+
+
+@pytest.mark.parametrize("flags, workers", [("", ["2", "2", "undefined"]), ("--maxWorkers=1", ["1", "1"])])
 def test_vitest_gets_the_idle_core_unless_the_project_sets_its_workers(project, flags, workers):
-    """The test fails with two workers, so one start as the project has it decides."""
-    box = project.box
-    project.write(
-        "vitest.config.mjs",
-        "export default {test: {globalSetup: './setup.mjs'}}",
-    )
-    project.write(
-        "setup.mjs",
-        "export default (p) => { process.env.WORKERS = String(p.vitest.config.maxWorkers) }",
-    )
-    test = "note(process.env.WORKERS); await new Promise((end) => setTimeout(end, 2600))"
-    write(
-        project,
-        "vitest",
-        "a.test.js",
-        f"test('a', async () => {{ {test}; expect(process.env.WORKERS).not.toBe('2') }})",
-    )
-    box.spec({"runners": {"unit": {"type": "vitest", "run": f"vitest {flags}"}}})
+    """The test passes with two workers and then fails, so one start as the project has it decides."""
     require(shutil.which("taskset"), "taskset")
-    two_cores = ("taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2])))
-    assert [box.call(*two_cores, "ratchet", "eval", "run").status for _ in range(2)] == [0, 0]
-    assert box.lines("ran")[-2:] == workers
+    box = project.box
+    box.write("vitest.config.mjs", "export default {test: {globalSetup: './setup.mjs'}}")
+    box.write("setup.mjs", "export default (p) => { process.env.N = String(p.vitest.config.maxWorkers) }")
+    steps = f"note(process.env.N); {SLEEP.format(2600)}; expect(process.env.COLLIDE).not.toBe(process.env.N)"
+    write(project, "vitest", "a.test.js", f"test('a', async () => {{ {steps} }})")
+    box.spec({"runners": {"unit": {"type": "vitest", "run": f"vitest {flags}"}}})
+    two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    for collide in ("", "", "2"):
+        box.env["COLLIDE"] = collide
+        assert box.call("taskset", "--cpu-list", two_cores, "ratchet", "eval", "run").status == 0
+    assert box.lines("ran")[1:] == workers

@@ -144,11 +144,10 @@ def test_names_are_the_same_in_every_copy_and_hold_no_secret(project):
         (only(tags="@slow"), "b"),
         (only(holdout=False), "abd"),
         (only(ids=["unit/test_x.py#test_gone"]), ""),
-        (Selection(first=[("test_x.py", "test_d"), ("test_x.py", "test_b")]), "dbac"),
-        (Selection(first=[("test_x.py", "test_d"), ("test_x.py", "test_b")], only_first=True), "db"),
+        (Selection(named=[("test_x.py", "test_d"), ("test_x.py", "test_b")]), "db"),
         (Selection(fail_fast=True, known=["unit/test_x.py#test_b"]), "abc"),
     ],
-    ids=["globs", "tags", "holdout", "nothing", "first", "only-first", "fail-fast"],
+    ids=["globs", "tags", "holdout", "nothing", "named", "fail-fast"],
 )
 def test_only_the_selected_tests_run(project, selection, ran):
     project.write("test_x.py", NOTING)

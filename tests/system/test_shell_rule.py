@@ -148,6 +148,7 @@ def test_a_failed_step_shows(run, command, status):
     [
         ("sh -c 'exit 3' > out", {}),
         ("cat < absent", {}),
+        ("python3 -c 'import os; os.setsid()' > out", {}),
         ("cat absent 2> out", {}),
         ("echo --version > /dev/stdout", {}),
         ("time cat /dev/null 2> /dev/null", {"TIMEFORMAT": "timed"}),

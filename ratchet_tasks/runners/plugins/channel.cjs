@@ -37,12 +37,7 @@ async function order(answer) {
   return read(answer).run;
 }
 
-// Less the files that hold no selected test, and with the likely failures first.
-function arrange(files, pathOf) {
-  const unwanted = new Set(request.unwanted);
-  const places = new Map(request.first.map((path, place) => [path, place]));
-  const placeOf = (file) => places.get(pathOf(file)) ?? places.size;
-  return files.filter((file) => !unwanted.has(pathOf(file))).sort((a, b) => placeOf(a) - placeOf(b));
-}
+const unwanted = new Set(request.unwanted);
+const holdsSelectedTests = (path) => !unwanted.has(path);
 
-module.exports = { arrange, order, request, send };
+module.exports = { holdsSelectedTests, order, request, send };

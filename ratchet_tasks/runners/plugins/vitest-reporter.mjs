@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const { arrange, request, send } = createRequire(import.meta.url)("./channel.cjs");
+const { holdsSelectedTests, request, send } = createRequire(import.meta.url)("./channel.cjs");
 const LOG_LIMIT = 50000;
 
 const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
@@ -61,9 +61,9 @@ export default class Reporter {
     const pathOf = (specification) => specification.moduleId ?? specification[1];
     vitest.config.sequence.sequencer = class extends vitest.config.sequence.sequencer {
       async sort(specifications) {
-        const arranged = arrange(await super.sort(specifications), pathOf);
-        reporter.expected.push(...arranged.map(pathOf));
-        return arranged;
+        const wanted = (await super.sort(specifications)).filter((each) => holdsSelectedTests(pathOf(each)));
+        reporter.expected.push(...wanted.map(pathOf));
+        return wanted;
       }
     };
     this.ignoresStrayErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
