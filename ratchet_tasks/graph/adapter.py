@@ -1,11 +1,9 @@
 """All that ratchet uses of doit beyond its documented interface. This is why doit's version is pinned."""
 
 import inspect
-import queue
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, wraps
 from typing import Any
 
@@ -45,33 +43,51 @@ class _NoStateFile(JsonDB):  # type: ignore[misc]
         """Nothing is kept."""
 
 
-class _PollingQueue(queue.SimpleQueue[Any]):
-    """A queue that wakes the main thread often: only it runs the handler of a signal that another took."""
-
-    def get(self, block: bool = True, timeout: float | None = None) -> Any:
-        pause = _WAKE_SECONDS if threading.current_thread() is threading.main_thread() else None
-        while True:
-            with suppress(queue.Empty):
-                return super().get(timeout=pause)
-
-
 class _Runner(MThreadRunner):  # type: ignore[misc]
-    """doit's thread runner, where a task gets a thread only when what it needs is free."""
+    """doit's thread runner, where a task gets a thread only when what it needs is free.
 
-    Queue = _PollingQueue
+    A thread asks doit for its next task itself. Going through the main thread would leave its core idle.
+    """
+
     waiting: WaitingTasks
 
-    def get_next_job(self, completed: Any) -> Any:
-        if completed:
-            self.waiting.finish(completed.task.name)
-        while (job := super().get_next_job(completed)) and not isinstance(job, JobHold):
-            self.waiting.add(job.name, job)
-            completed = None
-        admitted = self.waiting.admit()
-        if admitted and job:
-            # doit has counted this thread as idle.
-            self.free_proc -= 1
-        return admitted or job
+    def run_tasks(self, task_dispatcher: Any) -> None:
+        self._run_tasks_init(task_dispatcher)
+        self._turn, self._faults = threading.Condition(), list[BaseException]()
+        threads = [self.Child(target=self._work) for _ in range(self.num_process)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            # Only the main thread runs the handler of a signal that another took, so it must wake often.
+            while thread.is_alive() and not self._faults:
+                thread.join(_WAKE_SECONDS)
+        if self._faults:
+            raise self._faults[0]
+
+    def _work(self) -> None:
+        try:
+            node = None
+            while node := self._next(node):
+                self.execute_task(node.task)
+        except BaseException as fault:
+            self._faults.append(fault)
+
+    def _next(self, done: Any) -> Any:
+        """Tells doit of the finished task, and waits for one that may start. Both are doit's nodes."""
+        with self._turn:
+            if done:
+                self.process_task_result(done, None)
+                self.waiting.finish(done.task.name)
+            while True:
+                while (job := self.get_next_job(done)) and not isinstance(job, JobHold):
+                    self.waiting.add(job.name)
+                    done = None
+                name, done = self.waiting.admit(), None
+                if name or job is None:
+                    # Another task may be free to start too, or all are done.
+                    self._turn.notify()
+                    return name and self.task_dispatcher.nodes[name]
+                self._turn.wait()
 
 
 def run_on_threads(tasks: list[Task], waiting: WaitingTasks, reporter: Any) -> None:

@@ -2,7 +2,6 @@
 
 import heapq
 from collections import Counter
-from typing import Any
 
 from ratchet_tasks.executors.executor import Capacity
 from ratchet_tasks.judges.job import Need
@@ -15,16 +14,16 @@ class WaitingTasks:
         same = {Need.MACHINE: Need.CORE} if capacity.many_machines else {}
         self._tasks = {name: (rank, same.get(need, need)) for rank, (name, need) in enumerate(needs.items())}
         self._limits = {Need.CORE: capacity.cores, Need.SEAT: capacity.seats}
-        self._queues: dict[Need, list[tuple[int, Any]]] = {need: [] for need in Need}
+        self._queues: dict[Need, list[tuple[int, str]]] = {need: [] for need in Need}
         self._running = dict.fromkeys(Need, 0)
         wanted = Counter(need for _, need in self._tasks.values())
         self.threads = max(sum(min(limit, wanted[need]) for need, limit in self._limits.items()), 1)
 
-    def add(self, name: str, task: Any) -> None:
+    def add(self, name: str) -> None:
         rank, need = self._tasks[name]
-        heapq.heappush(self._queues[need], (rank, task))
+        heapq.heappush(self._queues[need], (rank, name))
 
-    def admit(self) -> Any:
+    def admit(self) -> str | None:
         """The task that may start now, or None."""
         heads = [(queue[0][0], need) for need, queue in self._queues.items() if queue and self._is_free(need)]
         if not heads:
