@@ -149,7 +149,7 @@ class Dispatcher:
         return setup in self._trees
 
     def prepare(self, setup: SetupSpec, *, identified: bool) -> None:
-        """`identified` has the setup's fingerprints taken here, and not later, while other tasks wait to start."""
+        """`identified` has the setup's fingerprints taken here, where that holds up no other task."""
 
         def prepare() -> None:
             source = self._read.pop(setup, None) or self.sources.before_setup(setup)
