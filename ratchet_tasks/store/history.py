@@ -39,7 +39,7 @@ def past_reports(project: Project, run_ids: Iterable[str]) -> Iterator[tuple[str
             yield run_id, refusal
 
 
-class _PastVerdict(Shape, gc=False):
+class _PastVerdict(Shape):
     """As much of an outcome as a case's history needs."""
 
     verdict: Verdict
