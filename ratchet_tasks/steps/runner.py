@@ -49,15 +49,7 @@ class RunnerSteps:
         name, runner = self._planned.name, self._planned.binding
         look_up = self._look_up if runner.hermetic else None
         starts: dict[str, Callable[[], None]] = {}
-        # Where it can't run beside shares, a further start pays only if the base can confirm its failures.
-        pays = can_split(runner) or (adapter_of(runner).selects_files and self._dispatcher.part.expected)
-        if (
-            self._stop.is_on
-            and self._planned.is_whole
-            and pays
-            and runner.split is not False
-            and not runner.exclusive
-        ):
+        if self._stop.is_on and self._can_try_likely_failures():
             starts["likely"] = self._run_likely
         for number, share in enumerate(self._split.shares, 1):
             starts[str(number)] = partial(self._run_share, share, f"share-{number}")
@@ -68,6 +60,13 @@ class RunnerSteps:
             "runner", name, [setup, *parts], self._run, self._job.need, look_up, runner.run or runner.type
         )
         return [*parts, whole]
+
+    def _can_try_likely_failures(self) -> bool:
+        runner = self._planned.binding
+        if not self._planned.is_whole or runner.split is False or runner.exclusive:
+            return False
+        # With no shares to run beside, a further start pays only if the base can confirm its failures.
+        return can_split(runner) or bool(adapter_of(runner).selects_files and self._dispatcher.part.expected)
 
     def _look_up(self) -> bool:
         asked = replace(self._selection, durations={}), self._dispatcher.session.plan.options.frozen
