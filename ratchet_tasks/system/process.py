@@ -24,12 +24,11 @@ OUTPUT_LIMIT = 2 << 30
 _TICK_SECONDS = 0.05
 # A command that is watched may be waiting for an answer.
 _WATCHED_TICK_SECONDS = 0.01
+_POLL_SECONDS = 0.002
 _STRAGGLER_SECONDS = 0.25
 # A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is no fault: `head` causes it.
-_FATAL_STATUSES = {
-    128 + signal.Signals[f"SIG{name}"]
-    for name in ("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "SEGV", "TERM", "XCPU")
-}
+_FATAL_SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL SEGV ALRM TERM XCPU XFSZ SYS"
+_FATAL_STATUSES = {128 + signal.Signals[f"SIG{name}"] for name in _FATAL_SIGNALS.split()}
 
 
 class Finished(msgspec.Struct):
@@ -163,7 +162,7 @@ class Process:
         deadline, next_reaping = time.monotonic() + seconds, time.monotonic() + _TICK_SECONDS
         tick = _WATCHED_TICK_SECONDS if watch else _TICK_SECONDS
         while True:
-            self._pump(tick if self._exit_fd is not None else 0.002)
+            self._pump(tick if self._exit_fd is not None else _POLL_SECONDS)
             now = time.monotonic()
             if watch and watch(self):
                 deadline = now + seconds
@@ -173,25 +172,31 @@ class Process:
                 next_reaping = now + _TICK_SECONDS
                 ORPHANS.reap()
 
-    def send(self, signal_number: int) -> None:
-        """To the command's whole process group."""
-        with suppress(ProcessLookupError, PermissionError):
+    def send(self, signal_number: int) -> bool:
+        """To the command's whole process group. Returns whether any of it is left."""
+        try:
             os.killpg(self._child.pid, signal_number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
 
     def flooded(self) -> bool:
         return max(self.stdout.size, self.stderr.size) > OUTPUT_LIMIT
 
     def stop(self) -> None:
-        """End the shell if it still runs, and read what is on its way through the pipes."""
-        try:
-            if self.code is None:
-                self.send(signal.SIGTERM)
-                self.wait(GRACE_SECONDS, lambda: self._cancel.urgent)
-        finally:
-            if self.code is None:
-                self.send(signal.SIGKILL)
-                self._child.wait()
+        """End the command if its shell still runs, and read what is on its way through the pipes."""
         self.detach_exit_watch()
+        if self.code is None:
+            try:
+                self.send(signal.SIGTERM)
+                deadline = time.monotonic() + GRACE_SECONDS
+                while self._is_alive() and time.monotonic() < deadline and not self._cancel.urgent:
+                    self._pump(_POLL_SECONDS)
+                    ORPHANS.reap()
+            finally:
+                if self._is_alive():
+                    self.send(signal.SIGKILL)
+                    self._child.wait()
         # The `tee` of `exec > >(tee log)` passes on the last lines only after its shell has gone.
         deadline = time.monotonic() + _STRAGGLER_SECONDS
         while self._pipes and (left := deadline - time.monotonic()) > 0:
@@ -225,6 +230,10 @@ class Process:
         self.detach_exit_watch()
         for fd in list(self._pipes):
             self._forget(fd)
+
+    def _is_alive(self) -> bool:
+        """A shell ends at once on a signal, while its program may still be cleaning up."""
+        return self.code is None or self.send(0)
 
     def _pump(self, seconds: float, *, keep: bool = True, most: int = 1 << 16) -> None:
         for fd, events in self._poller.poll(seconds * 1000):

@@ -16,7 +16,11 @@ from ratchet_tasks.system.missing_programs import NEGATED
 if TYPE_CHECKING:
     from ratchet_tasks.system.shell_syntax import Pipeline, Script
 
-_PRELUDE = "RATCHET_PRELUDE"
+_PRELUDE, _COMMAND = "_ratchet_prelude", "_ratchet_command"
+# As bash's own argument, a command would be found by its `pgrep -f`. bash would also become its last program,
+# which as the leader of a session can't call `setpgrp`, and as `setsid` returns without waiting.
+SCRIPT = f'eval "${_PRELUDE}"'
+_JOINING = frozenset(";&|!`(\n")
 _RELAYS = ("tee", "tail", "cat")
 _MAY_BE_AFFECTED = rf"\n|!\s|\|.*(?:{'|'.join(_RELAYS)})"
 # Takes the statuses of a pipe's commands, and returns the first failure. 141 is SIGPIPE, which is none.
@@ -32,19 +36,14 @@ _JUMPS = frozenset({"exit", "return", "break", "continue", "false"})
 
 def is_compound(command: str) -> bool:
     """Whether its status can be another than that of its one program."""
-    return bool(re.search(r"[;&|!`(\n]", command.strip()))
+    return not _JOINING.isdisjoint(command.strip())
 
 
-def prepare(command: str, first: str) -> tuple[str, dict[str, str]]:
-    """The script for `bash -c`, and the variables that it needs. The shell code `first` runs before it.
-
-    That code travels in a variable, so that bash's messages show the command's own text and line numbers.
-    """
+def prepare(command: str, first: str = "") -> dict[str, str]:
+    """The variables with which `bash -c SCRIPT` runs the shell code `first`, and then the command."""
     script, options = _strict(command)
-    # After a `;`, bash would fork for the `b` of `a && b`, where it otherwise becomes that program.
-    joint = ";" if re.search(r"\n|^\s*#|(?<![&>])&(?![&>])", command.rstrip()) else " &&"
-    prelude = "; ".join([f"unset {_PRELUDE}", first, *options])
-    return f'eval "${_PRELUDE}"{joint} {script}', {_PRELUDE: prelude}
+    steps = (f"export -n {_PRELUDE} {_COMMAND}", first, *options, f'eval "${_COMMAND}"')
+    return {_PRELUDE: "; ".join(filter(None, steps)), _COMMAND: script}
 
 
 def lost_negation(command: str) -> str | None:
@@ -71,6 +70,8 @@ def _strict(command: str) -> tuple[str, tuple[str, ...]]:
         if deciding < len(pipeline.programs) - 1 and pipeline.followed_by != "&":
             status = f'; _ratchet_status $? "${{PIPESTATUS[@]:{deciding}}}"; }}'
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
+        elif script.has_several_lines and _escapes_bash_3(pipeline, command):
+            insertions += [(pipeline.start, "{ "), (pipeline.end, "; _ratchet_repeat $?; }")]
         if pipeline.is_negated:
             status = f"; {NEGATED} $? {shlex.quote(pipeline.programs[deciding])}; }}"
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
@@ -85,6 +86,12 @@ def _strict(command: str) -> tuple[str, tuple[str, ...]]:
         # The command's own functions now call these, also in the shells that it starts.
         options.append(f"export -f _ratchet_status _ratchet_repeat {NEGATED}")
     return command, (*options, "set -e") if script.has_several_lines else tuple(options)
+
+
+def _escapes_bash_3(pipeline: "Pipeline", command: str) -> bool:
+    """The `set -e` of macOS's bash overlooks a subshell, `[[ ]]`, `(( ))` and a pipe into a block."""
+    ends_in_block = len(pipeline.programs) > 1 and not pipeline.programs[-1]
+    return pipeline.followed_by != "&" and (ends_in_block or command.startswith(("(", "[["), pipeline.start))
 
 
 def _is_conditional(chain: "list[Pipeline]", command: str) -> bool:

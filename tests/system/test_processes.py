@@ -107,6 +107,11 @@ def test_a_shell_that_ignores_term_is_killed_at_its_limit(runner):
     assert (done.ok, done.cut_short, done.status) == (False, True, "timed out after 500 ms")
 
 
+def test_a_program_has_time_to_clean_up_at_its_limit(runner):
+    done = run(runner, "sh -c 'trap \"sleep .5; echo tidy; exit\" TERM; while :; do sleep 1; done'", 500)
+    assert (done.status, done.stdout.text()) == ("timed out after 500 ms", "tidy\n")
+
+
 def test_a_fatal_signal_is_named(runner):
     assert run(runner, "kill -KILL $$").status.startswith("killed by signal 9 (Killed")
 

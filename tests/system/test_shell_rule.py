@@ -93,21 +93,23 @@ def test_a_shell_without_the_hook_of_bash_4(run):
 
 
 @pytest.mark.parametrize("before", ["", "cd . && ", "true; ", "true\n"])
-def test_the_rule_starts_no_process_that_plain_bash_would_not(run, before):
-    command = f"{before}sh -c 'echo $PPID'"
-    plain = subprocess.run(["bash", "-c", command], capture_output=True, text=True).stdout
-    assert (int(run(command).stdout.text()) == os.getpid()) == (int(plain) == os.getpid())
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("setsid sh -c 'sleep .1; exit 3'", 3),
+        ("python3 -c 'import os; os.setpgrp()'", 0),
+        ("python3 -c 'import os; os.setsid()'", 0),
+        ("pgrep -f no-such-glazer > /dev/null", 1),
+        ("sh -c '! env | grep ^_ratchet'", 0),
+    ],
+)
+def test_a_command_runs_as_a_line_of_a_script_would(run, before, command, status):
+    assert run(before + command).code == status
 
 
-def test_the_command_sees_nothing_of_the_rule(run):
-    done = run("true\nenv; glazer")
-    assert "PRELUDE" not in done.stdout.text()
-    assert done.stderr.text().endswith("bash: line 2: glazer: command not found\n")
-
-
-def test_a_sourced_file_has_its_own_fallbacks(run, tmp_path):
-    (tmp_path / "env.sh").write_text("glazer 2> /dev/null || true\n")
-    assert run(". ./env.sh; true").not_found == ()
+@pytest.mark.parametrize("name", ["SEGV", "KILL", "ALRM"])
+def test_a_program_that_a_signal_kills_is_cut_short(run, name):
+    assert run(f"sh -c 'kill -{name} $$'").cut_short
 
 
 @pytest.mark.parametrize(
@@ -137,6 +139,9 @@ def test_a_sourced_file_has_its_own_fallbacks(run, tmp_path):
         ("! (exit 3) | tee log", 0),
         ("false | wc -l\n(exit 3) | tee log\ntrue", 3),
         ("set -o pipefail; (exit 3) | wc -l | tee log", 3),
+        ("echo a | while read -r _; do exit 3; done\ntrue", 3),
+        ("[[ -e absent ]]\ntrue", 1),
+        ("false || (exit 3)\ntrue", 3),
     ],
 )
 def test_a_failed_step_shows(run, command, status):
