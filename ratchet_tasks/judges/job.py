@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import Enum
+from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -28,7 +28,7 @@ DIFF_VARIABLE = "RATCHET_DIFF_FILE"
 EXCLUSIVE_VARIABLE = "RATCHET_EXCLUSIVE"
 
 
-class Need(Enum):
+class Need(IntEnum):
     """What a piece of work must have before it starts."""
 
     NOTHING = 0
@@ -126,17 +126,15 @@ class JobContext(msgspec.Struct):
     def workspace(self, *, warm: bool = False) -> Iterator[CopyWorkspace]:
         """A pristine copy, whose commands are told which case they judge. `warm` is for test runners."""
         job = self.job
-        with self.case_tree.workspace(
-            job.timeout_ms, msgspec.json.encode(job.binding), warm=warm
-        ) as workspace:
+        with self.case_tree.lend_copy(warm=warm) as copy:
+            workspace = self.case_tree.workspace(copy, job.timeout_ms, msgspec.json.encode(job.binding))
             if job.binding.exclusive:
                 workspace.env[EXCLUSIVE_VARIABLE] = "1"
             if len(job.cases) == 1:
-                workspace.env |= {
-                    "RATCHET_CASE_ID": job.case.id,
-                    "RATCHET_FEATURE": job.case.feature,
-                    "RATCHET_SCENARIO": job.case.scenario,
-                }
+                case = job.case
+                workspace.env.update(
+                    RATCHET_CASE_ID=case.id, RATCHET_FEATURE=case.feature, RATCHET_SCENARIO=case.scenario
+                )
             if job.feature_file is not None:
                 file = Path(workspace.side_dir, job.case.source.rpartition("/")[2])
                 file.write_bytes(job.feature_file)

@@ -49,13 +49,15 @@ class MissingPrograms(NamedTuple):
 
     def names(self, status: int, stderr: Output) -> tuple[str, ...]:
         """Those that the command had no fallback for."""
+        if not (self.record or status):
+            return ()
         lines = []
         if self.record and os.path.exists(self.record):
             with open(self.record, errors="replace") as record:
                 lines = record.read().splitlines()
         names = [line for line in lines if not line.startswith("!")]
         negated = [line[1:] for line in lines if line.startswith("!")]
-        if stderr.size and (self.record or status):
+        if stderr.size:
             text = stderr.masked_end(_STDERR_BYTES).decode(errors="replace")
             names += self._complained_of(_NOT_FOUND if negated else status, text)
             # In a command that failed, the module may be one that the code has lost.

@@ -65,7 +65,8 @@ class OrphanReaper:
     def end(self, command: TracedCommand, hurry: Callable[[], bool]) -> None:
         """End every process that no running command can have started."""
         for _ in range(10):
-            traced = self._trace(leaving=command)
+            if not (traced := self._trace(leaving=command)):
+                return
             with self._lock:
                 abandoned = [pid for pid, origins in traced.items() if self._active.isdisjoint(origins)]
             if not abandoned:
@@ -91,12 +92,13 @@ class OrphanReaper:
             import psutil
 
             return psutil.pids()
-        fd = os.open(_children_file(), os.O_RDONLY)
+        fd, listing = os.open(_children_file(), os.O_RDONLY), b""
         try:
-            listing = b"".join(iter(lambda: os.read(fd, 65536), b""))
+            while chunk := os.read(fd, 65536):
+                listing += chunk
         finally:
             os.close(fd)
-        return [int(pid) for pid in listing.split()]
+        return list(map(int, listing.split()))
 
     def _trace(self, leaving: TracedCommand | None = None) -> dict[int, frozenset[TracedCommand]]:
         pids = self._candidates()

@@ -154,7 +154,7 @@ class Process:
 
     @property
     def code(self) -> int | None:
-        return self._child.poll()
+        return self._child.poll() if self._child.returncode is None else self._child.returncode
 
     def wait(
         self, seconds: float, give_up: Callable[[], object], watch: "Callable[[Process], bool] | None" = None

@@ -51,7 +51,7 @@ class Secrets:
         return "".join([*pieces, text[start:]])
 
     def mask_bytes(self, data: bytes, start: int = 0) -> bytes:
-        before, text = (part.decode(errors="surrogateescape") for part in (data[:start], data))
+        before, text = data[:start].decode(errors="surrogateescape"), data.decode(errors="surrogateescape")
         return self.mask(text, len(before)).encode(errors="surrogateescape")
 
     def _places(self, text: str) -> Iterator[tuple[int, int]]:

@@ -20,7 +20,7 @@ def _is_large(tree: Tree) -> bool:
 class Copies:
     """The pool. A copy that a case gives back is repaired for the next case on the same tree.
 
-    A tree that is given a `name` has its copies kept for the next run, if they are warm or slow to make.
+    A tree that is given a `name` has its copies kept for the next run.
     """
 
     def __init__(self, scratch: Scratch, kept: Kept, workers: int) -> None:
@@ -32,7 +32,6 @@ class Copies:
 
     @contextmanager
     def lend(self, tree: Tree, name: str | None = None, *, warm: bool = False) -> Iterator[WorkingCopy]:
-        name = name if warm or is_worth_keeping(tree.nodes) else None
         copy = self._take(tree.base, name, warm)
         if copy is not None and not self._repaired(copy, tree):
             copy = None

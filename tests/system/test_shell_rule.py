@@ -99,12 +99,15 @@ def test_a_shell_without_the_hook_of_bash_4(run):
         ("setsid sh -c 'sleep .1; exit 3'", 3),
         ("python3 -c 'import os; os.setpgrp()'", 0),
         ("python3 -c 'import os; os.setsid()'", 0),
-        ("pgrep -f no-such-glazer > /dev/null", 1),
         ("sh -c '! env | grep ^_ratchet'", 0),
     ],
 )
 def test_a_command_runs_as_a_line_of_a_script_would(run, before, command, status):
     assert run(before + command).code == status
+
+
+def test_a_search_for_a_process_does_not_find_the_command_itself(run):
+    assert run(f"! pgrep -f glazer-{os.getpid()}-absent").code == 0
 
 
 @pytest.mark.parametrize("name", ["SEGV", "KILL", "ALRM"])
