@@ -5,11 +5,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ratchet_tasks.judges.job import Need
 from ratchet_tasks.plan.cases import Planned
 from ratchet_tasks.plan.runners import PlannedRunner
 from ratchet_tasks.run.base_cache import BaseCache
 from ratchet_tasks.run.base_planning import BasePlan
 from ratchet_tasks.run.session import Session
+from ratchet_tasks.setups.spec import SetupSpec
 from ratchet_tasks.steps.part import PartSteps
 from ratchet_tasks.steps.step import Step
 from ratchet_tasks.suite.bindings import LlmJudge
@@ -28,7 +30,7 @@ def steps_with_base(session: Session, plan: BasePlan, start: Step) -> list[Step]
     first_tries = [step for steps in of_branch for step in steps.first_tries]
     of_base = base.steps(first_tries)
     retries = [step for steps in of_branch for step in steps.rest(after=of_base[-1])]
-    return [*first_tries, *of_base, *retries, Step("parts", "", retries, base.enter_cached)]
+    return [*first_tries, *of_base, *retries, Step("parts", "", retries, base.finish, Need.MACHINE)]
 
 
 class _BaseJudging:
@@ -63,18 +65,23 @@ class _BaseJudging:
         choose = Step("base-choose", "", after, self._choose)
         self._judging = judging = PartSteps(self._session, self._part, choose)
         _only_if(lambda: bool(self._wanted), judging.read)
-        for step, names in judging.of_setups.values():
-            _only_if(partial(self._wants_any, names), step)
+        for setup, (step, names) in judging.of_setups.items():
+            _only_if(partial(self._lacks, setup, names), step)
         for name, steps in judging.of_checks.items():
             item = self._work[name]
             if isinstance(item, PlannedRunner) and name in self._kept and (whole := steps[-1].action):
                 steps[-1].action = partial(self._recheck, item, whole)
             _only_if(partial(self._wants_any, [name]), *steps)
         rest = judging.rest(after=choose)
-        return [choose, *judging.first_tries, *rest, Step("base-keep", "", [rest[-1]], self._keep)]
+        self._steps = [choose, *judging.first_tries, *rest, Step("base-keep", "", [rest[-1]], self._keep)]
+        return self._steps
 
-    def enter_cached(self) -> None:
-        """The cache gives the verdicts that were not in doubt."""
+    def finish(self) -> None:
+        """The cache gives the verdicts that are not in doubt."""
+        # Work that `--fail-fast` put off may have failed since the base was judged.
+        for step in self._steps if self._is_done and any(map(self._has_open_doubt, self._work)) else ():
+            if step.action and not (step.is_current and step.is_current()):
+                step.action()
         dispatcher = self._judging.dispatcher
         for name, kept in self._kept.items() if self._is_done else ():
             dispatcher.conclude({i: kept[i] for i in self._reached(name) if i not in dispatcher.outcomes})
@@ -92,6 +99,13 @@ class _BaseJudging:
     def _wants_any(self, names: list[str]) -> bool:
         return not self._wanted.isdisjoint(names)
 
+    def _lacks(self, setup: SetupSpec, names: list[str]) -> bool:
+        return self._wants_any(names) and not self._judging.dispatcher.is_ready(setup)
+
+    def _has_open_doubt(self, name: str) -> bool:
+        judged = self._judging.dispatcher.outcomes
+        return any(self._is_in_doubt(i) for i in self._reached(name) or [name] if i not in judged)
+
     def _cached_verdict(self, case_id: str) -> str | None:
         outcome = self._kept.get(check_of(case_id), {}).get(case_id)
         return outcome.verdict if outcome else None
@@ -103,10 +117,11 @@ class _BaseJudging:
         self._session.cancel.check()
         dispatcher = self._judging.dispatcher
         outcomes = {item.case.id: item.preset for item in self._part.planned if item.preset}
+        self._wanted, self._rechecked = set(), set()
         for name, item in self._work.items():
             kept = self._kept.get(name, {})
             asks_a_model = isinstance(item.binding, LlmJudge)
-            if any(map(self._is_in_doubt, self._reached(name) or [name])) or not (kept or asks_a_model):
+            if self._has_open_doubt(name) or not (kept or asks_a_model or self._is_done):
                 self._wanted.add(name)
                 if isinstance(item, Planned) or item.scope:
                     waiting = name if isinstance(item, Planned) else all_tests_id(name)

@@ -97,6 +97,23 @@ def test_a_failure_that_the_base_has_too_does_not_stop_a_runner(suite):
     assert (ran.status, ran.json["scorecard"]["pass"]) == (0, 31)
 
 
+@pytest.mark.parametrize(("before", "now", "status"), [("down", "up", 1), ("up", "down", 0)])
+def test_a_failure_after_the_run_went_on_is_judged_afresh_on_the_base(box, before, now, status):
+    box.write("needs", "up\n")
+    online = {"fixture": None, "include": ["needs"]}
+    box.cases(a=command("test ! -e $OUT/broken", **online), b=command("cmp needs $OUT/service", **online))
+    box.commit()
+    box.write(box.out / "service", f"{before}\n")
+    box.run()
+    box.write(box.out / "service", f"{now}\n")
+    box.write("needs", "more\n")
+    (box.out / "broken").touch()
+    # The latest run decides which case goes first.
+    box.run("--case", "*#a")
+    ran = box.run("--fail-fast", "--baseline-ref", "HEAD", "--allow-known-failures", "-j1")
+    assert (ran.status, ran.cases["a"]["known"], ran.verdicts["b"]) == (status, True, "fail")
+
+
 def test_a_runner_that_ended_before_the_stop_still_misses_a_vanished_test(box):
     box.write("till.py", "TIPS = True\n")
     box.write("note", "ok\n")
