@@ -17,7 +17,7 @@ class Selection(msgspec.Struct, frozen=True):
     """What to run. Of `scope`, only `cases`, `ids`, `tags` and `holdout` apply.
 
     `skip` has globs of ids that are reported as skipped. `shard` is an index from 1 and a total.
-    `durations` tell what the suite held last time. If `named` has the files and names of some tests or
+    `durations` tell what the suite held last time. If `likely` has the files and names of some tests or
     groups, only those run, in that order. With `fail_fast`, the start stops at the first failure whose id is
     not in `known`. With `verdicts_only`, a failure's message may be a single line.
     """
@@ -28,7 +28,7 @@ class Selection(msgspec.Struct, frozen=True):
     durations: Durations = {}
     share: Share | None = None
     workers: int | None = None
-    named: list[tuple[str, str]] = []
+    likely: list[tuple[str, str]] = []
     fail_fast: bool = False
     known: list[str] = []
     verdicts_only: bool = False
@@ -46,14 +46,14 @@ class Selector:
         self._covers = self._scope.matcher() if self._scope.is_narrowed() else None
         self._skip = [glob for glob in selection.skip if may_start_with(glob, self._prefix)]
         self._known = set(selection.known)
-        self._named = {entry: place for place, entry in enumerate(dict.fromkeys(selection.named))}
-        self._named_files = dict.fromkeys(file for file, _ in selection.named)
+        self._likely = {entry: place for place, entry in enumerate(dict.fromkeys(selection.likely))}
+        self._likely_files = dict.fromkeys(file for file, _ in selection.likely)
         self.division = Division(selection.share, selection.durations) if selection.share else None
 
     @property
     def is_narrowed(self) -> bool:
         """Whether tests are left out that no other start on this machine runs."""
-        return bool(self._covers or self.selection.shard or self._named)
+        return bool(self._covers or self.selection.shard or self._likely)
 
     @property
     def is_partial(self) -> bool:
@@ -61,7 +61,7 @@ class Selector:
 
     @property
     def chooses_within_files(self) -> bool:
-        return bool(self._covers or self._skip or self._named or self.division)
+        return bool(self._covers or self._skip or self._likely or self.division)
 
     @property
     def runs_all_in_order(self) -> bool:
@@ -76,7 +76,7 @@ class Selector:
             return False
         if self.division and not self.division.has_file(file):
             return False
-        if self._named and file not in self._named_files:
+        if self._likely and file not in self._likely_files:
             return False
         start, cases = id_of_test(self._runner, file, ""), self._scope.cases
         if self._scope.ids is not None and start not in self._starts_of_ids:
@@ -87,14 +87,14 @@ class Selector:
         """For a test in a file that is wanted."""
         if self.division and not self.division.has_test(test.file, test.name):
             return False
-        if self._named and self.rank(test) == len(self._named):
+        if self._likely and self.rank(test) == len(self._likely):
             return False
         return self._covers is None or self._covers(self.id_of(test), test.tags)
 
     def exact_names(self) -> list[str] | None:
         """The names of the selected tests without ordinals, when the selection spells them all out."""
-        if self._named:
-            return sorted({without_ordinal(name) for _, name in self._named})
+        if self._likely:
+            return sorted({without_ordinal(name) for _, name in self._likely})
         ids, globs = self._scope.ids, list(map(between_stars, self._scope.cases))
         if ids is None:
             if not globs or any(len(parts) > 1 for parts in globs):
@@ -128,8 +128,8 @@ class Selector:
 
     def rank(self, test: Test) -> int:
         """Lower runs sooner."""
-        of_group = self._named.get((test.file, group_of(test.name)), len(self._named))
-        return self._named.get((test.file, test.name), of_group)
+        of_group = self._likely.get((test.file, group_of(test.name)), len(self._likely))
+        return self._likely.get((test.file, test.name), of_group)
 
     @cached_property
     def _starts_of_ids(self) -> set[str]:

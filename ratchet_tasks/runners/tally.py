@@ -90,7 +90,7 @@ class Tally:
         """The answer to a plug-in: what to run, and whose failure doesn't stop it."""
         file, selector = path and self._namer.file(path), self._selector
         keys = [key for key, test in self.waiting.items() if file in (None, test.file)]
-        if selector.selection.named:
+        if selector.selection.likely:
             keys.sort(key=lambda key: selector.rank(self.waiting[key]))
         known = [key for key in keys if selector.is_known(self.waiting[key])]
         return {"run": [] if self.should_stop else keys, "known": known}

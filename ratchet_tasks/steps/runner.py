@@ -99,7 +99,7 @@ class RunnerSteps:
         timing, changed = self._history.timing, self._dispatcher.session.plan.changed_names
         likely = [*timing.failed, *changed.likely_groups(timing.durations)]
         if likely and not self._should_stop():
-            self._start(replace(self._selection, named=likely), "likely")
+            self._start(replace(self._selection, likely=likely), "likely")
 
     def _run_share(self, share: Selection, folder: str) -> None:
         if not self._should_stop():

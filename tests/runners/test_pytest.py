@@ -144,7 +144,7 @@ def test_names_are_the_same_in_every_copy_and_hold_no_secret(project):
         (only(tags="@slow"), "b"),
         (only(holdout=False), "abd"),
         (only(ids=["unit/test_x.py#test_gone"]), ""),
-        (Selection(named=[("test_x.py", "test_d"), ("test_x.py", "test_b")]), "db"),
+        (Selection(likely=[("test_x.py", "test_d"), ("test_x.py", "test_b")]), "db"),
         (Selection(fail_fast=True, known=["unit/test_x.py#test_b"]), "abc"),
     ],
     ids=["globs", "tags", "holdout", "nothing", "named", "fail-fast"],
