@@ -96,8 +96,10 @@ class Launcher:
                 raise Unavailable("bash is not on PATH. Install it; every command runs under `bash -c`.")
             record = f"{self.folder}/missing-{next(self._numbers)}" if shell.is_compound(command) else None
             missing = MissingPrograms(command, self._bash, cwd, env.get("PATH"), record)
-            env = {**env, **shell.prepare(command, missing.recorder() if record else "")}
-            command = [self._bash, "-c", shell.SCRIPT]
+            if record:
+                command, variables = shell.prepare(command, missing.recorder(), self._bash)
+                env = {**env, **variables}
+            command = [self._bash, "-c", command]
         if not locale.IS_UTF8 and not "".join([*command, *env.values()]).isascii():
             raise Unavailable("This process's locale is not UTF-8. Start it with PYTHONUTF8=1.")
         if stdin is None:

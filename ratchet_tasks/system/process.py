@@ -27,8 +27,10 @@ _WATCHED_TICK_SECONDS = 0.01
 _POLL_SECONDS = 0.002
 _STRAGGLER_SECONDS = 0.25
 # A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is no fault: `head` causes it.
-_FATAL_SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL SEGV ALRM TERM XCPU XFSZ SYS"
-_FATAL_STATUSES = {128 + signal.Signals[f"SIG{name}"] for name in _FATAL_SIGNALS.split()}
+_FATAL_STATUSES = {
+    128 + signal.Signals[f"SIG{name}"]
+    for name in ("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "SEGV", "TERM", "XCPU")
+}
 
 
 class Finished(msgspec.Struct):

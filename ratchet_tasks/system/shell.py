@@ -8,7 +8,7 @@ It all works in bash 3.2.
 import os
 import re
 import shlex
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from ratchet_tasks.system.missing_programs import NEGATED
@@ -16,11 +16,12 @@ from ratchet_tasks.system.missing_programs import NEGATED
 if TYPE_CHECKING:
     from ratchet_tasks.system.shell_syntax import Pipeline, Script
 
-_PRELUDE, _COMMAND = "_ratchet_prelude", "_ratchet_command"
-# As bash's own argument, a command would be found by its `pgrep -f`. bash would also become its last program,
-# which as the leader of a session can't call `setpgrp`, and as `setsid` returns without waiting.
-SCRIPT = f'eval "${_PRELUDE}"'
-_JOINING = frozenset(";&|!`(\n")
+_PRELUDE, _COMMAND = "RATCHET_PRELUDE", "_ratchet_command"
+_JOINS = re.compile(r"[;&|!`(\n]")
+# Given as bash's argument, such a command finds its own text in a search for processes. And bash becomes its
+# last program, so a `setsid` would lead the session, and then returns without waiting.
+_NEEDS_A_PARENT = re.compile(r"\b(?:setsid|pgrep|pkill|ps)\b")
+_EXPORTS_FUNCTIONS = r"\b(?:export|declare|typeset) +-\w*f|\bset +(?:-\w*a|-o allexport)"
 _RELAYS = ("tee", "tail", "cat")
 _MAY_BE_AFFECTED = rf"\n|!\s|\|.*(?:{'|'.join(_RELAYS)})"
 # Takes the statuses of a pipe's commands, and returns the first failure. 141 is SIGPIPE, which is none.
@@ -36,14 +37,22 @@ _JUMPS = frozenset({"exit", "return", "break", "continue", "false"})
 
 def is_compound(command: str) -> bool:
     """Whether its status can be another than that of its one program."""
-    return not _JOINING.isdisjoint(command.strip())
+    return bool(_JOINS.search(command.strip()) or _NEEDS_A_PARENT.search(command))
 
 
-def prepare(command: str, first: str = "") -> dict[str, str]:
-    """The variables with which `bash -c SCRIPT` runs the shell code `first`, and then the command."""
-    script, options = _strict(command)
-    steps = (f"export -n {_PRELUDE} {_COMMAND}", first, *options, f'eval "${_COMMAND}"')
-    return {_PRELUDE: "; ".join(filter(None, steps)), _COMMAND: script}
+def prepare(command: str, first: str, bash: str) -> tuple[str, dict[str, str]]:
+    """The script for `bash -c`, and the variables that it needs. The shell code `first` runs before it.
+
+    That code travels in a variable, so that bash's messages show the command's own text and line numbers.
+    """
+    script, options = _strict(command, bash)
+    prelude = "; ".join([f"unset {_PRELUDE}", first, *options])
+    if _NEEDS_A_PARENT.search(command):
+        prelude += f'; export -n {_COMMAND}; eval "${_COMMAND}"'
+        return f'eval "${_PRELUDE}"', {_PRELUDE: prelude, _COMMAND: script}
+    # After a `;`, bash would fork for the `b` of `a && b`, where it otherwise becomes that program.
+    joint = ";" if re.search(r"\n|^\s*#|(?<![&>])&(?![&>])", command.rstrip()) else " &&"
+    return f'eval "${_PRELUDE}"{joint} {script}', {_PRELUDE: prelude}
 
 
 def lost_negation(command: str) -> str | None:
@@ -56,7 +65,7 @@ def lost_negation(command: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _strict(command: str) -> tuple[str, tuple[str, ...]]:
+def _strict(command: str, bash: str) -> tuple[str, tuple[str, ...]]:
     """The command under the rule, and the shell code to run before it."""
     script = _parsed(command) if re.search(_MAY_BE_AFFECTED, command.strip()) else None
     if script is None:
@@ -70,7 +79,7 @@ def _strict(command: str) -> tuple[str, tuple[str, ...]]:
         if deciding < len(pipeline.programs) - 1 and pipeline.followed_by != "&":
             status = f'; _ratchet_status $? "${{PIPESTATUS[@]:{deciding}}}"; }}'
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
-        elif script.has_several_lines and _escapes_bash_3(pipeline, command):
+        elif script.has_several_lines and _escapes_bash_3(pipeline, command) and _is_bash_3(bash):
             insertions += [(pipeline.start, "{ "), (pipeline.end, "; _ratchet_repeat $?; }")]
         if pipeline.is_negated:
             status = f"; {NEGATED} $? {shlex.quote(pipeline.programs[deciding])}; }}"
@@ -82,7 +91,7 @@ def _strict(command: str) -> tuple[str, tuple[str, ...]]:
     for at, text in reversed(insertions):
         command = command[:at] + text + command[at:]
     options = [_FIRST_FAILURE, _REPEAT_STATUS]
-    if "export -f" in command:
+    if re.search(_EXPORTS_FUNCTIONS, command):
         # The command's own functions now call these, also in the shells that it starts.
         options.append(f"export -f _ratchet_status _ratchet_repeat {NEGATED}")
     return command, (*options, "set -e") if script.has_several_lines else tuple(options)
@@ -92,6 +101,13 @@ def _escapes_bash_3(pipeline: "Pipeline", command: str) -> bool:
     """The `set -e` of macOS's bash overlooks a subshell, `[[ ]]`, `(( ))` and a pipe into a block."""
     ends_in_block = len(pipeline.programs) > 1 and not pipeline.programs[-1]
     return pipeline.followed_by != "&" and (ends_in_block or command.startswith(("(", "[["), pipeline.start))
+
+
+@cache
+def _is_bash_3(bash: str) -> bool:
+    import subprocess
+
+    return subprocess.run([bash, "-c", "(( BASH_VERSINFO < 4 ))"], env={}).returncode == 0
 
 
 def _is_conditional(chain: "list[Pipeline]", command: str) -> bool:

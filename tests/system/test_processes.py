@@ -108,7 +108,8 @@ def test_a_shell_that_ignores_term_is_killed_at_its_limit(runner):
 
 
 def test_a_program_has_time_to_clean_up_at_its_limit(runner):
-    done = run(runner, "sh -c 'trap \"sleep .5; echo tidy; exit\" TERM; while :; do sleep 1; done'", 500)
+    program = "sh -c 'trap \"sleep .5; echo tidy; exit\" TERM; while :; do sleep 1; done'"
+    done = run(runner, f"{program}; true", 500)
     assert (done.status, done.stdout.text()) == ("timed out after 500 ms", "tidy\n")
 
 

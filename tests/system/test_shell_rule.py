@@ -93,24 +93,27 @@ def test_a_shell_without_the_hook_of_bash_4(run):
 
 
 @pytest.mark.parametrize("before", ["", "cd . && ", "true; ", "true\n"])
-@pytest.mark.parametrize(
-    ("command", "status"),
-    [
-        ("setsid sh -c 'sleep .1; exit 3'", 3),
-        ("python3 -c 'import os; os.setpgrp()'", 0),
-        ("python3 -c 'import os; os.setsid()'", 0),
-        ("sh -c '! env | grep ^_ratchet'", 0),
-    ],
-)
-def test_a_command_runs_as_a_line_of_a_script_would(run, before, command, status):
-    assert run(before + command).code == status
+def test_the_rule_starts_no_process_that_plain_bash_would_not(run, before):
+    command = f"{before}sh -c 'echo $PPID'"
+    plain = subprocess.run(["bash", "-c", command], capture_output=True, text=True).stdout
+    assert (int(run(command).stdout.text()) == os.getpid()) == (int(plain) == os.getpid())
+
+
+@pytest.mark.parametrize("before", ["", "cd . && ", "true; ", "true\n"])
+def test_setsid_waits_for_its_program(run, before):
+    assert run(f"{before}setsid sh -c 'sleep .1; env | grep -i ^_ratchet || exit 3'").code == 3
+
+
+@pytest.mark.parametrize("share", ["export -f step", "declare -fx step", "set -a; step() { false | cat; }"])
+def test_a_function_keeps_the_rule_in_another_shell(run, share):
+    assert run(f"step() {{ false | cat; }}\n{share}\nbash -c step").code == 1
 
 
 def test_a_search_for_a_process_does_not_find_the_command_itself(run):
     assert run(f"! pgrep -f glazer-{os.getpid()}-absent").code == 0
 
 
-@pytest.mark.parametrize("name", ["SEGV", "KILL", "ALRM"])
+@pytest.mark.parametrize("name", ["SEGV", "PIPE", "ALRM"])
 def test_a_program_that_a_signal_kills_is_cut_short(run, name):
     assert run(f"sh -c 'kill -{name} $$'").cut_short
 
