@@ -97,6 +97,31 @@ def test_a_commit_before_the_first_stop_is_no_excuse(till):
     assert blocks(till, 1) == [True]
 
 
+def test_a_check_that_was_committed_after_a_green_stop_is_guarded(till):
+    assert stop(till) == {}
+    till.write("tax", "2\n")
+    till.write("tests/tax.sh", "grep 2 tax\n")
+    till.write("scratch.txt", "never committed")
+    included = {"fixture": None, "include": ["."]}
+    till.cases(pay=command(CHECK, **included), tax=command("sh tests/tax.sh", **included))
+    assert stop(till) == {}
+    till.git("add", "tax", "tests", ".ratchet")
+    till.git("commit", "--message", "Tax")
+    till.write("tax", "3\n")
+    till.write("tests/tax.sh", "grep 3 tax\n")
+    assert "CHANGED EXPECTATION features/till#tax" in stop(till)["reason"]
+
+
+def test_a_committed_bug_is_not_trusted_for_a_fix_that_is_not(till):
+    assert stop(till) == {}
+    till.write("price", "4\n")
+    till.commit()
+    till.write("price", "3\n")
+    assert stop(till) == {}
+    till.write("price", "5\n")
+    assert "REGRESSION" in stop(till)["reason"]
+
+
 def test_amending_the_commit_that_passed_is_no_excuse(till):
     till.write("notes.txt", "more")
     till.commit()
