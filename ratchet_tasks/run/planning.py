@@ -190,19 +190,23 @@ def now() -> str:
 
 
 def resolve_policy(project: Project, options: Options) -> Policy:
-    commit = git.resolve(project.root, options.baseline_ref) if options.baseline_ref else None
-    if options.baseline_ref and commit is None:
+    ref = options.baseline_ref
+    commit = git.resolve(project.root, ref) if ref else None
+    if options.staged and ref == "HEAD" and commit is None:
+        # A repository's first commit has no base.
+        ref = None
+    if ref and commit is None:
         is_shallow = git.ask(project.root, "rev-parse", "--is-shallow-repository") == b"true\n"
         advice = (
             "This clone is shallow: run `git fetch --unshallow`, or raise `fetch-depth`."
             if is_shallow
             else "Fetch it first."
         )
-        raise Refusal(f"--baseline-ref: git knows no commit '{options.baseline_ref}'. {advice}")
+        raise Refusal(f"--baseline-ref: git knows no commit '{ref}'. {advice}")
     flags = (options.require_complete, options.frozen, options.allow_known_failures)
     return Policy(
         *flags,
-        options.baseline_ref,
+        ref,
         commit,
         include_skipped=options.include_skipped,
         gate_from_flags=bool(options.gate or options.only or options.judge or options.no_llm_judge),

@@ -44,7 +44,7 @@ class _BaseJudging:
         self._part.runners = [
             _unsplit(item) if item.name in self._kept else item for item in self._part.runners
         ]
-        self._part.expected = lambda case_id: "pass" if self._is_in_doubt(case_id) else None
+        self._part.expected = lambda case_id: "pass" if self._may_excuse(case_id) else None
         self._wanted: set[str] = set()
         self._rechecked: set[str] = set()
         self._is_done = False
@@ -112,6 +112,11 @@ class _BaseJudging:
 
     def _is_in_doubt(self, case_id: str) -> bool:
         return is_in_doubt(self._session.ledger.run, case_id, self._cached_verdict(case_id))
+
+    def _may_excuse(self, case_id: str) -> bool:
+        """Whether a failure on the base needs its retries. After a stop, any case may yet come into doubt."""
+        plan = self._session.plan
+        return (plan.is_stopped and plan.options.allow_known_failures) or self._is_in_doubt(case_id)
 
     def _choose(self) -> None:
         self._session.cancel.check()

@@ -162,7 +162,9 @@ class RunnerSteps:
         }
         hung = {case_id for case_id, test in failed.items() if test.failure == "hang"}
         again = partial(start_tests, self._dispatcher, self._planned)
-        self._confirmation.submit_tests(self._job, FailedTests(outcomes, hung, again, cases.revise, withdraw))
+        self._confirmation.submit_tests(
+            self._job, FailedTests(outcomes, hung, again, cases.mark_flaky, withdraw)
+        )
 
 
 def start_tests(

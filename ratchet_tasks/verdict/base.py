@@ -145,6 +145,9 @@ class BaseComparison:
         ref = self._policy.baseline_ref
         if not self._base.has_suite:
             yield f"{ref} has no suite yet, so an edited test goes unseen until .ratchet/ is committed there."
+        failed = (i for i, outcome in self._run.verdicts.items() if outcome.verdict == "fail")
+        if self._base.same_code and self._policy.allow_known_failures and not all(map(self.is_known, failed)):
+            yield f"This is the code of {ref} itself, so a failure is known only if its baseline has it."
         troubled = [i for i, o in self._base.old.items() if o.error or o.failure == "setup"]
         if troubled:
             reason = self._base.old[troubled[0]].reason

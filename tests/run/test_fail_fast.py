@@ -114,6 +114,33 @@ def test_a_failure_after_the_run_went_on_is_judged_afresh_on_the_base(box, befor
     assert (ran.status, ran.cases["a"]["known"], ran.verdicts["b"]) == (status, True, "fail")
 
 
+HICCUP = "    assert os.system('rmdir $OUT/hiccup')\n"
+SLOW = "def test_slow():\n    time.sleep(0.3)\n"
+
+
+def test_a_test_that_is_flaky_on_the_base_does_not_excuse_a_later_failure(box):
+    box.write("till.py", "PRICE = 3\n")
+    tests = (
+        f"def test_old():\n    assert False\n{SLOW}def test_price():\n    assert till.PRICE == 3\n{HICCUP}"
+    )
+    box.write("test_a.py", f"import os, time, till\n{tests}")
+    box.spec({"runners": {"unit": {"type": "pytest"}}})
+    box.commit()
+    box.write("till.py", "PRICE = 4\n")
+    (box.out / "hiccup").mkdir()
+    ran = box.run("--fail-fast", "--baseline-ref", "HEAD", "--allow-known-failures")
+    assert (ran.status, ran.json["regressions"]) == (1, ["unit/test_a.py#test_price"])
+
+
+def test_a_flaky_test_stays_an_error_when_the_run_goes_on(box):
+    box.write("test_a.py", f"import os, time\ndef test_shaky():\n{HICCUP}{SLOW}")
+    box.spec({"runners": {"unit": {"type": "pytest", "split": False}}})
+    box.promote()
+    (box.out / "hiccup").mkdir()
+    ran = box.run("--fail-fast")
+    assert (ran.status, ran.cases["test_shaky"]["flaky"], ran.verdicts["test_slow"]) == (3, True, "pass")
+
+
 def test_a_runner_that_ended_before_the_stop_still_misses_a_vanished_test(box):
     box.write("till.py", "TIPS = True\n")
     box.write("note", "ok\n")
@@ -162,6 +189,11 @@ def test_pre_commit_judges_what_is_staged(committing):
     refused = commit(box)
     assert (refused.status, "REGRESSION" in refused.output) == (1, True)
     assert ((box.root / "price").read_text(), commit(box, "--all").status) == ("33\n", 0)
+
+
+def test_a_first_commit_is_judged_without_a_base(committing):
+    committing.git("update-ref", "-d", "HEAD")
+    assert committing.run("--staged", "--baseline-ref", "HEAD").verdicts == {"pay": "pass"}
 
 
 def test_staged_refuses_to_run_beside_unstaged_edits(committing):
