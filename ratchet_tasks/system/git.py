@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE, Popen
 
@@ -136,21 +135,23 @@ def files_by_ignore_rules(folder: Path) -> list[str] | None:
 
 def _existing(folder: Path, names: bytes) -> list[str]:
     """The listed files and links that exist, with those of submodules."""
-    listed = dict.fromkeys(os.fsdecode(names).replace("/\0", "\0").split("\0")[:-1])
+    files = dict.fromkeys(os.fsdecode(names).replace("/\0", "\0").split("\0")[:-1])
     # Reading each folder once is much faster than asking about each file.
-    plain = set(_files_in(folder, dict.fromkeys([name[: name.rfind("/") + 1] for name in listed])))
-    files = []
-    for name in listed:
-        if name in plain or os.path.islink(path := os.path.join(folder, name)) or os.path.isfile(path):
-            files.append(name)
-        elif os.path.exists(os.path.join(path, ".git")):
-            files += [f"{name}/{inner}" for inner in unignored_files(Path(path))]
+    plain = _files_in(folder, dict.fromkeys([name[: name.rfind("/") + 1] for name in files]))
+    for name in set(files).difference(plain):
+        if not (os.path.islink(path := os.path.join(folder, name)) or os.path.isfile(path)):
+            del files[name]
+            if os.path.exists(os.path.join(path, ".git")):
+                files |= dict.fromkeys(f"{name}/{inner}" for inner in unignored_files(Path(path)))
     return sorted(files)
 
 
 def _files_in(root: Path, prefixes: Iterable[str]) -> list[str]:
-    files = []
+    files, top = [], f"{root}/"
     for prefix in prefixes:
-        with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
-            files += [prefix + entry.name for entry in entries if entry.is_file()]
+        try:
+            with os.scandir(top + prefix) as entries:
+                files += [prefix + entry.name for entry in entries if entry.is_file()]
+        except OSError:
+            continue
     return files

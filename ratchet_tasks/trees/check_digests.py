@@ -16,10 +16,11 @@ class CheckDigests:
 
     def __init__(self, tree: Tree, digest_of: Callable[[bytes], str]) -> None:
         self._tree, self._digest_of = tree, digest_of
-        nodes = list(tree.committed())
-        names = os.fsdecode(b"\0".join([*(node.path for node in nodes), b""])).split("\0")[:-1]
+        nodes = tree.committed()
+        names = os.fsdecode(b"\0".join([node.path for node in nodes] + [b""])).split("\0")[:-1]
         self._nodes = dict(zip(names, nodes, strict=True))
-        self._named = NamedChecks({name for name, node in self._nodes.items() if node.origin}, self._read)
+        files = {name: node for name, node in self._nodes.items() if node.origin}
+        self._named = NamedChecks(files, self._read)
         self._known: dict[Sequence[str], tuple[dict[str, str], str]] = {}
 
     def of(self, binding: BaseBinding) -> tuple[dict[str, str], str]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from itertools import compress
 
 from ratchet_tasks.trees.includes import select
 from ratchet_tasks.trees.runner_settings import with_runner_settings
@@ -47,9 +47,10 @@ def check_files(paths: Iterable[str], globs: Sequence[str] = ()) -> set[str]:
     Give every file of the tree: what a folder is depends on what else it holds.
     """
     listed = sorted(paths)
-    by_content = _places_of_gherkin(listed) | _folders_with_tests(listed) | _places_of_doubles(listed)
-    found = set(filter(_is_named_as_check, listed))
-    for place in by_content:
+    places = set(filter(_TEST_FOLDER.search, {path[: path.rfind("/") + 1] for path in listed}))
+    places |= _places_of_gherkin(listed) | _folders_with_tests(listed) | _places_of_doubles(listed)
+    found = set(named_like(listed, _CHECK_FILE))
+    for place in places:
         # "0" is the character after "/".
         near = listed[bisect_left(listed, place[:-1]) : bisect_left(listed, f"{place[:-1]}0")]
         found.update(path for path in near if f"{path}/".startswith(place))
@@ -74,14 +75,12 @@ def holds_only_tests(path: str) -> bool:
     return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
 
 
-def _is_named_as_check(path: str) -> bool:
-    at = path.rfind("/") + 1
-    return _is_test_folder(path[:at]) or bool(_CHECK_FILE.fullmatch(path, at))
-
-
-@lru_cache(maxsize=64)
-def _is_test_folder(folder: str) -> bool:
-    return bool(_TEST_FOLDER.search(folder))
+def named_like(paths: Iterable[str], pattern: re.Pattern[str]) -> list[str]:
+    """Those whose last part matches. In a large tree many files share a name, and each is tried once."""
+    paths = list(paths)
+    names = [path.rpartition("/")[2] for path in paths]
+    matching = set(filter(pattern.fullmatch, set(names)))
+    return list(compress(paths, map(matching.__contains__, names)))
 
 
 def _places_of_gherkin(paths: list[str]) -> set[str]:

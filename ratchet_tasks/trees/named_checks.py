@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from ratchet_tasks.suite.bindings import BaseBinding, Deterministic, Runner
-from ratchet_tasks.trees.check_files import check_files
+from ratchet_tasks.trees.check_files import check_files, named_like
 from ratchet_tasks.trees.includes import select
 from ratchet_tasks.trees.runner_settings import CALLS_A_RUNNER, scripts_of_tests, with_runner_settings
 
 _OF_PYTEST = re.compile(r"\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py")
-_OF_JAVASCRIPT = re.compile(r"package\.json|(?:jest|vite|vitest)\.(?:.*\.)?config\.\w+|cucumber\.\w+")
+_OF_JAVASCRIPT = r"package\.json|(?:jest|vite|vitest)\.(?:.*\.)?config\.\w+|cucumber\.\w+"
+_SETTINGS = re.compile(f"{_OF_PYTEST.pattern}|{_OF_JAVASCRIPT}")
 _KEYS_OF_JAVASCRIPT = "setupFiles|setupFilesAfterEnv|globalSetup|globalTeardown|testEnvironment|testMatch"
 _STRING = re.compile(r"""["'`]([^"'`\n]+)["'`]""")
 _LIST = r"""\[(?:"[^"\n]*"|'[^'\n]*'|[^]"'])*\]"""
@@ -49,11 +50,10 @@ class NamedChecks:
     @cached_property
     def _in_settings(self) -> set[str]:
         named: set[str] = set()
-        for path in self._paths:
-            start = path.rfind("/") + 1
-            if _OF_PYTEST.fullmatch(path, start):
+        for path in named_like(self._paths, _SETTINGS):
+            if _OF_PYTEST.fullmatch(posixpath.basename(path)):
                 named.update(self._of_pytest(self._text(path), posixpath.dirname(path)))
-            elif _OF_JAVASCRIPT.fullmatch(path, start):
+            else:
                 named.update(self._of_javascript(path))
         for path in with_runner_settings(self._paths):
             for script in scripts_of_tests(path, self._read):

@@ -125,10 +125,10 @@ class Tree:
         files = [(n.path, n.is_file and n.mode & 0o100, n.target, n.digest) for n in self.committed()]
         return digest(msgspec.msgpack.encode(files))
 
-    def committed(self) -> Iterator[Node]:
-        nodes = (node for node in self.nodes if not stat.S_ISDIR(node.mode))
+    def committed(self) -> list[Node]:
+        nodes = [node for node in self.nodes if not stat.S_ISDIR(node.mode)]
         if any(name in self._all_paths for name in _SELDOM_COMMITTED):
-            return (node for node in nodes if is_committed(node.path))
+            return [node for node in nodes if is_committed(node.path)]
         return nodes
 
     def having(self, *parts: bytes) -> list[Node]:
