@@ -112,6 +112,24 @@ def test_a_check_that_was_committed_after_a_green_stop_is_guarded(till):
     assert "CHANGED EXPECTATION features/till#tax" in stop(till)["reason"]
 
 
+def test_a_failure_that_was_mended_since_the_base_is_no_longer_known(till):
+    till.write("price", "4\n")
+    till.commit()
+    stop(till)
+    till.write("price", "3\n")
+    till.commit()
+    till.write("price", "5\n")
+    assert "REGRESSION" in stop(till)["reason"]
+
+
+def test_an_edit_of_the_code_alone_is_judged_once(till):
+    assert stop(till) == {}
+    till.write("notes.txt", "one")
+    till.commit()
+    till.write("notes.txt", "two")
+    assert (stop(till), till.lines("runs")) == ({}, ["judged"] * 2)
+
+
 def test_a_committed_bug_is_not_trusted_for_a_fix_that_is_not(till):
     assert stop(till) == {}
     till.write("price", "4\n")

@@ -8,7 +8,6 @@ from pathlib import Path
 from ratchet_tasks.suite.project import Project
 from ratchet_tasks.system import git
 from ratchet_tasks.system.digests import digest
-from ratchet_tasks.system.files import MIB
 
 _MOST_ANCESTORS = "2000"
 
@@ -49,29 +48,6 @@ def _start_of_work(root: Path, head: str, trusted: Sequence[str]) -> str:
     # The trusted commit was amended or rebased, and git may have pruned it since.
     shared = _lines(root, "merge-base", trusted[-1], head) if git.resolve(root, trusted[-1]) else []
     return shared[0] if shared else head
-
-
-def committed_changes(root: Path, base: str, head: str) -> dict[str, str]:
-    """Git's id of each file that differs between two commits, as the second has it."""
-    raw = git.ask(root, "diff-tree", "-r", "-z", "--no-renames", base, head) or b""
-    fields = raw.decode(errors="backslashreplace").split("\0")[:-1]
-    return {path: summary.split()[3] for summary, path in zip(fields[::2], fields[1::2], strict=True)}
-
-
-def uncommitted_changes(root: Path, head: str) -> dict[str, str]:
-    """The id that each changed file would have in a commit. That of a link or a large file is left empty."""
-    top = git.repository_of(root)
-    paths = git.changed_files(top) or []
-    ids = {path: "" if os.path.lexists(top / path) else "0" * len(head) for path in paths}
-    files = [path for path in paths if path.isprintable() and _is_small_file(top / path)]
-    listed = "".join(f"./{path}\n" for path in files).encode()
-    hashed = git.ask(top, "hash-object", "--stdin-paths", stdin=listed) if files else None
-    ids |= zip(files, (hashed or b"").decode().split(), strict=False)
-    return {os.fsencode(path).decode(errors="backslashreplace"): blob for path, blob in ids.items()}
-
-
-def _is_small_file(file: Path) -> bool:
-    return file.is_file() and not file.is_symlink() and os.access(file, os.R_OK) and file.stat().st_size < MIB
 
 
 def tree_state(project: Project, ignored_inputs: list[str]) -> str:

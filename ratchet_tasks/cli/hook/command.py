@@ -101,38 +101,34 @@ def _decide(event: Json, words: list[str], notes: list[str]) -> str | None:
 
 def _refresh(memory: Memory, project: Project, options: flags.Options, notes: list[str]) -> None:
     """Bring the findings up to date. An error may be the machine's, which can be mended with no edit."""
-    root, ref = project.root, options.baseline_ref
-    head = git.resolve(root, "HEAD")
-    base = git.resolve(root, ref) if ref else head and _base_of(root, head, memory)
-    asked = (__version__, repr(options), head, base if ref else None)
+    head = git.resolve(project.root, "HEAD")
+    base = options.baseline_ref or (head and checkout.base_commit(project.root, head, memory.trusted))
+    asked = (
+        __version__,
+        repr(options),
+        head,
+        git.resolve(project.root, base) if options.baseline_ref and base else None,
+    )
     tree = checkout.tree_state(project, memory.ignored_inputs)
     if fingerprint(asked, tree) == memory.tree and not any(finding.is_error for finding in memory.findings):
         return
     from ratchet_tasks.cli.hook.findings import judge
 
+    # On the default branch, the base stays behind HEAD until a stop finds a clean tree.
+    newer_base = None
+    if head and base != head and not options.baseline_ref:
+        newer_base = head if checkout.base_commit(project.root, head, ()) == head else None
     options = options._replace(
-        baseline_ref=ref or base, allow_known_failures=True, no_holdout=True, no_llm_judge=True
+        baseline_ref=base, allow_known_failures=True, no_holdout=True, no_llm_judge=True
     )
     if head and not checkout.has_suite(project.root, head):
         notes.append("ratchet can't notice an edited test until .ratchet/ is committed.")
-    committed = checkout.committed_changes(root, base, head) if head and base else {}
-    judged = committed | checkout.uncommitted_changes(root, head) if head else {}
-    memory.findings, ignored_inputs = judge(project, options)
+    memory.findings, ignored_inputs = judge(project, options, newer_base)
     if ignored_inputs != memory.ignored_inputs:
         memory.ignored_inputs, tree = ignored_inputs, checkout.tree_state(project, ignored_inputs)
     memory.tree = fingerprint(asked, tree)
-    if not memory.findings:
-        memory.passed = judged
-    if head and base:
-        memory.trust_if_passed(head, committed)
-
-
-def _base_of(root: Path, head: str, memory: Memory) -> str:
-    base = checkout.base_commit(root, head, memory.trusted)
-    if base == head or head in memory.trusted:
-        return base
-    memory.trust_if_passed(head, checkout.committed_changes(root, base, head))
-    return checkout.base_commit(root, head, memory.trusted) if head in memory.trusted else base
+    if head and (base == head or not (memory.findings or git.head(project.root)[1])):
+        memory.trust(head)
 
 
 def _reason(findings: list[Finding]) -> str:

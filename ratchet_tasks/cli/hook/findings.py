@@ -8,7 +8,7 @@ from ratchet_tasks.graph.reporting import stdout_set_aside
 from ratchet_tasks.graph.tasks import execute
 from ratchet_tasks.plan.flags import Options
 from ratchet_tasks.report.sections import sections, tell_group
-from ratchet_tasks.run.planning import make_plan
+from ratchet_tasks.run.planning import RunPlan, make_plan
 from ratchet_tasks.run.session import Session
 from ratchet_tasks.suite.bindings import LlmJudge
 from ratchet_tasks.suite.manifest import Mutation
@@ -32,15 +32,17 @@ _LABELS = {
 _INCIDENTAL = re.compile(r"0x[0-9a-f]+|\d[\d.]* ?m?s\b|\d{8}T\d{9}Z-\w+|\d\d:\d\d:[\d.,]+|\nHistory: .*")
 
 
-def judge(project: Project, options: Options) -> tuple[list[Finding], list[str]]:
-    """The findings, and the entries of `include` that the run read."""
+def judge(project: Project, options: Options, newer_base: str | None) -> tuple[list[Finding], list[str]]:
+    """The findings, and the entries of `include` that the run read.
+
+    A tree that passes must pass against `newer_base` too, which may have checks that the older one lacks.
+    """
     try:
-        plan = make_plan(project, options)
+        plan = _plan(project, options)
     except Refusal as refusal:
         return [
             _finding("ERROR in the suite", project.secrets.mask(str(refusal)), _BLOCKS, is_error=True)
         ], []
-    plan.invariants = [i for i in plan.invariants if not (isinstance(i, Mutation) and i.seeder == "agent")]
     bindings = plan.own.bindings()
     if (
         not bindings
@@ -48,14 +50,35 @@ def judge(project: Project, options: Options) -> tuple[list[Finding], list[str]]
         and any(isinstance(i.binding, LlmJudge) for i in plan.own.planned)
     ):
         raise Unavailable("every case needs a model. `ratchet eval run` judges them.")
+    report = _run(plan)
+    if newer_base and report.status == "pass":
+        newer = _plan(project, options._replace(baseline_ref=newer_base))
+        if newer.base and (newer.base.cross or newer.base.invariants or _has_excused_a_case(report)):
+            report = _run(newer)
+    included = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
+    files = sorted(entry for entry in included if (project.root / entry).is_file())
+    return [] if report.status == "pass" else list(_of_report(report)), files
+
+
+def _plan(project: Project, options: Options) -> RunPlan:
+    plan = make_plan(project, options)
+    plan.invariants = [i for i in plan.invariants if not (isinstance(i, Mutation) and i.seeder == "agent")]
+    return plan
+
+
+def _run(plan: RunPlan) -> Report:
     session = Session(plan)
     with stdout_set_aside():
         execute(session)
     if session.cancel.signal or session.report is None:
         raise Unavailable("it was interrupted.")
-    included = {entry for binding in bindings for entry in (*binding.include, *binding.setup_include)}
-    files = sorted(entry for entry in included if (project.root / entry).is_file())
-    return [] if session.report.status == "pass" else list(_of_report(session.report)), files
+    return session.report
+
+
+def _has_excused_a_case(report: Report) -> bool:
+    """A known failure, or a new case that is skipped, may pass on a newer base."""
+    new = set(report.diff.new_cases)
+    return any(case.known or (case.verdict == "skipped" and case.id in new) for case in report.cases)
 
 
 def _of_report(report: Report) -> Iterator[Finding]:

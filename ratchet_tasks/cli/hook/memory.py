@@ -39,15 +39,13 @@ class _Branch(msgspec.Struct):
 class Memory(msgspec.Struct):
     """The last result with the state of the tree that it is about, and the commits that the hook trusts.
 
-    `ignored_inputs` are included files that git doesn't list. `passed` has git's id of each file that
-    differed from the base in the last green run.
+    `ignored_inputs` are included files that git doesn't list.
     """
 
     tree: str = ""
     findings: list[Finding] = []
     ignored_inputs: list[str] = []
     trusted: list[str] = []
-    passed: dict[str, str] = {}
     branches: dict[str, _Branch] = {}
 
     @classmethod
@@ -62,11 +60,6 @@ class Memory(msgspec.Struct):
 
     def trust(self, commit: str) -> None:
         self.trusted = [*(other for other in self.trusted if other != commit), commit][-_MOST_COMMITS:]
-
-    def trust_if_passed(self, commit: str, changes: dict[str, str]) -> None:
-        """An agent's work is mostly committed after its stop, so a commit counts by the files it changed."""
-        if changes.items() <= self.passed.items():
-            self.trust(commit)
 
     def blocking(self, branch_name: str) -> list[Finding]:
         """The findings that block this stop. Asking counts as one block of each."""
