@@ -115,8 +115,7 @@ class _BaseJudging:
 
     def _may_excuse(self, case_id: str) -> bool:
         """Whether a failure on the base needs its retries. After a stop, any case may yet come into doubt."""
-        plan = self._session.plan
-        return (plan.is_stopped and plan.options.allow_known_failures) or self._is_in_doubt(case_id)
+        return self._session.plan.is_stopped or self._is_in_doubt(case_id)
 
     def _choose(self) -> None:
         self._session.cancel.check()

@@ -27,10 +27,8 @@ _WATCHED_TICK_SECONDS = 0.01
 _POLL_SECONDS = 0.002
 _STRAGGLER_SECONDS = 0.25
 # A shell reports a child that a signal killed as 128 plus its number. SIGPIPE is no fault: `head` causes it.
-_FATAL_STATUSES = {
-    128 + signal.Signals[f"SIG{name}"]
-    for name in ("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "SEGV", "TERM", "XCPU")
-}
+_FATAL_SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 ALRM TERM XCPU XFSZ SYS"
+_FATAL_STATUSES = {128 + signal.Signals[f"SIG{name}"] for name in _FATAL_SIGNALS.split()}
 
 
 class Finished(msgspec.Struct):

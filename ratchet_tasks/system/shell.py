@@ -20,7 +20,7 @@ _PRELUDE, _COMMAND = "RATCHET_PRELUDE", "_ratchet_command"
 _JOINS = re.compile(r"[;&|!`(\n]")
 # Given as bash's argument, such a command finds its own text in a search for processes. And bash becomes its
 # last program, so a `setsid` would lead the session, and then returns without waiting.
-_NEEDS_A_PARENT = re.compile(r"\b(?:setsid|pgrep|pkill|ps)\b")
+_NEEDS_A_PARENT = re.compile(r"(?<![\w.-])(?:setsid|pgrep|pkill|ps)(?![\w./-])")
 _EXPORTS_FUNCTIONS = r"\b(?:export|declare|typeset) +-\w*f|\bset +(?:-\w*a|-o allexport)"
 _RELAYS = ("tee", "tail", "cat")
 _MAY_BE_AFFECTED = rf"\n|!\s|\|.*(?:{'|'.join(_RELAYS)})"

@@ -132,6 +132,22 @@ def test_a_test_that_is_flaky_on_the_base_does_not_excuse_a_later_failure(box):
     assert (ran.status, ran.json["regressions"]) == (1, ["unit/test_a.py#test_price"])
 
 
+def test_a_case_that_is_flaky_on_the_base_does_not_excuse_a_later_cover_up(box):
+    def bind(a, b):
+        keys = {"fixture": None, "include": ["*.sh"]}
+        box.cases(a=command(a, **keys), b=command(b, setup="sleep 1", **keys))
+
+    box.write("a.sh", "true\n")
+    box.write("b.sh", "! mkdir $OUT/b\n")
+    bind("sh a.sh", "sh b.sh")
+    box.commit()
+    box.write("a.sh", "! mkdir $OUT/a\n")
+    box.write("b.sh", "false\n")
+    bind("sh ./a.sh", "true")
+    ran = box.run("--fail-fast", "--baseline-ref", "HEAD", "-j2")
+    assert (ran.status, ran.json["regressions"]) == (1, ["features/till#b"])
+
+
 def test_a_flaky_test_stays_an_error_when_the_run_goes_on(box):
     box.write("test_a.py", f"import os, time\ndef test_shaky():\n{HICCUP}{SLOW}")
     box.spec({"runners": {"unit": {"type": "pytest", "split": False}}})

@@ -113,9 +113,10 @@ def test_a_search_for_a_process_does_not_find_the_command_itself(run):
     assert run(f"! pgrep -f glazer-{os.getpid()}-absent").code == 0
 
 
-@pytest.mark.parametrize("name", ["SEGV", "PIPE", "ALRM"])
-def test_a_program_that_a_signal_kills_is_cut_short(run, name):
-    assert run(f"sh -c 'kill -{name} $$'").cut_short
+@pytest.mark.parametrize("name", ["SEGV", "USR1", "ALRM"])
+@pytest.mark.parametrize("after", ["", "; exit"])
+def test_a_program_that_a_signal_kills_is_cut_short(run, name, after):
+    assert run(f"sh -c 'kill -{name} $$'{after}").cut_short
 
 
 @pytest.mark.parametrize(
