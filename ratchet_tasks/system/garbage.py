@@ -9,7 +9,7 @@ from contextlib import contextmanager
 def collected_rarely() -> Iterator[None]:
     """For work whose objects nearly all live until the process ends."""
     usual = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     try:
         yield
     finally:

@@ -75,10 +75,13 @@ def scan(
             nodes.append(Node(path, mode, info.st_mtime_ns))
             prefix = path and path + b"/"
             inside = listing[path] if path in listing else [prefix + name for name in names_in(real)]
+            start = real + b"/"
             # The last name is pushed first, so that the nodes come out nearly in order.
-            for inner in sorted(set(inside), reverse=True):
-                if not (skip and skip(inner)):
-                    pending.append((inner, b"%b/%b" % (real, inner[len(prefix) :]), mounts))
+            pending += [
+                (inner, start + inner[len(prefix) :], mounts)
+                for inner in sorted(set(inside), reverse=True)
+                if not (skip and skip(inner))
+            ]
         elif stat.S_ISLNK(mode):
             found = _link(
                 Node(path, mode, info.st_mtime_ns, target=os.readlink(origin)), real, mounts, leaving
