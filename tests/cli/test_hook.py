@@ -122,6 +122,13 @@ def test_a_failure_that_was_mended_since_the_base_is_no_longer_known(till):
     assert "REGRESSION" in stop(till)["reason"]
 
 
+def test_the_report_says_why_a_failure_of_the_base_itself_is_not_known(till):
+    till.write("price", "4\n")
+    till.commit()
+    stop(till)
+    assert "a failure is known only if its baseline has it" in till.report().json["warnings"][0]
+
+
 def test_an_edit_of_the_code_alone_is_judged_once(till):
     assert stop(till) == {}
     till.write("notes.txt", "one")
