@@ -3,10 +3,12 @@
 import itertools
 import os
 import shutil
+import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 from ratchet_tasks.system import locale, shell
 from ratchet_tasks.system.cancel import Cancel
@@ -97,7 +99,8 @@ class Launcher:
             record = f"{self.folder}/missing-{next(self._numbers)}" if shell.is_compound(command) else None
             missing = MissingPrograms(command, self._bash, cwd, env.get("PATH"), record)
             if record:
-                command, variables = shell.prepare(command, missing.recorder(), self._bash)
+                is_bash_3 = "\n" in command and _is_bash_3(self._bash)
+                command, variables = shell.prepare(command, missing.recorder(), is_bash_3)
                 env = {**env, **variables}
             command = [self._bash, "-c", command]
         if not locale.IS_UTF8 and not "".join([*command, *env.values()]).isascii():
@@ -108,6 +111,13 @@ class Launcher:
             file.write(stdin)
             file.seek(0)
             return Process(self._shared, command, cwd, env, file.fileno(), missing)
+
+
+@cache
+def _is_bash_3(bash: str) -> bool:
+    # With a socket as its stdin, bash would read the user's .bashrc.
+    probe = subprocess.run([bash, "-c", "(( BASH_VERSINFO < 4 ))"], env={}, stdin=subprocess.DEVNULL)
+    return probe.returncode == 0
 
 
 @contextmanager

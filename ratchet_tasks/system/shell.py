@@ -8,7 +8,7 @@ It all works in bash 3.2.
 import os
 import re
 import shlex
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ratchet_tasks.system.missing_programs import NEGATED
@@ -40,12 +40,12 @@ def is_compound(command: str) -> bool:
     return bool(_JOINS.search(command.strip()) or _NEEDS_A_PARENT.search(command))
 
 
-def prepare(command: str, first: str, bash: str) -> tuple[str, dict[str, str]]:
+def prepare(command: str, first: str, is_bash_3: bool) -> tuple[str, dict[str, str]]:
     """The script for `bash -c`, and the variables that it needs. The shell code `first` runs before it.
 
     That code travels in a variable, so that bash's messages show the command's own text and line numbers.
     """
-    script, options = _strict(command, bash)
+    script, options = _strict(command, is_bash_3)
     prelude = "; ".join([f"unset {_PRELUDE}", first, *options])
     if _NEEDS_A_PARENT.search(command):
         prelude += f'; export -n {_COMMAND}; eval "${_COMMAND}"'
@@ -65,7 +65,7 @@ def lost_negation(command: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _strict(command: str, bash: str) -> tuple[str, tuple[str, ...]]:
+def _strict(command: str, is_bash_3: bool) -> tuple[str, tuple[str, ...]]:
     """The command under the rule, and the shell code to run before it."""
     script = _parsed(command) if re.search(_MAY_BE_AFFECTED, command.strip()) else None
     if script is None:
@@ -79,7 +79,7 @@ def _strict(command: str, bash: str) -> tuple[str, tuple[str, ...]]:
         if deciding < len(pipeline.programs) - 1 and pipeline.followed_by != "&":
             status = f'; _ratchet_status $? "${{PIPESTATUS[@]:{deciding}}}"; }}'
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
-        elif script.has_several_lines and _escapes_bash_3(pipeline, command) and _is_bash_3(bash):
+        elif is_bash_3 and script.has_several_lines and _escapes_bash_3(pipeline, command):
             insertions += [(pipeline.start, "{ "), (pipeline.end, "; _ratchet_repeat $?; }")]
         if pipeline.is_negated:
             status = f"; {NEGATED} $? {shlex.quote(pipeline.programs[deciding])}; }}"
@@ -101,13 +101,6 @@ def _escapes_bash_3(pipeline: "Pipeline", command: str) -> bool:
     """The `set -e` of macOS's bash overlooks a subshell, `[[ ]]`, `(( ))` and a pipe into a block."""
     ends_in_block = len(pipeline.programs) > 1 and not pipeline.programs[-1]
     return pipeline.followed_by != "&" and (ends_in_block or command.startswith(("(", "[["), pipeline.start))
-
-
-@cache
-def _is_bash_3(bash: str) -> bool:
-    import subprocess
-
-    return subprocess.run([bash, "-c", "(( BASH_VERSINFO < 4 ))"], env={}).returncode == 0
 
 
 def _is_conditional(chain: "list[Pipeline]", command: str) -> bool:
