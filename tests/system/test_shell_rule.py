@@ -99,6 +99,17 @@ def test_the_rule_starts_no_process_that_plain_bash_would_not(run, before):
     assert (int(run(command).stdout.text()) == os.getpid()) == (int(plain) == os.getpid())
 
 
+def test_the_command_sees_nothing_of_the_rule(run):
+    done = run("true\nenv; glazer")
+    assert "PRELUDE" not in done.stdout.text()
+    assert done.stderr.text().endswith("bash: line 2: glazer: command not found\n")
+
+
+def test_a_sourced_file_has_its_own_fallbacks(run, tmp_path):
+    (tmp_path / "env.sh").write_text("glazer 2> /dev/null || true\n")
+    assert run(". ./env.sh; true").not_found == ()
+
+
 @pytest.mark.parametrize("before", ["", "cd . && ", "true; ", "true\n"])
 def test_setsid_waits_for_its_program(run, before):
     assert run(f"{before}setsid sh -c 'sleep .1; env | grep -i ^_ratchet || exit 3'").code == 3
