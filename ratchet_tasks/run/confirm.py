@@ -30,14 +30,14 @@ class _Failure(NamedTuple):
 class FailedTests(NamedTuple):
     """The failed tests of one runner, by case id, and those of them that `hung`.
 
-    `start_again` takes some ids, or None for all tests, and a name for the start. `withdraw` takes failures
-    back. It is given when they come from a start of only a part of the suite.
+    `start_again` takes some ids, or None for all tests, and a name for the start. `revise` records outcomes.
+    `withdraw` takes failures back. It is given when they come from a start of only a part of the suite.
     """
 
     outcomes: dict[str, Outcome]
     hung: set[str]
     start_again: Callable[[list[str] | None, str], dict[str, Outcome]]
-    mark_flaky: Callable[[dict[str, Outcome]], None]
+    revise: Callable[[dict[str, Outcome]], None]
     withdraw: Callable[[set[str]], None] | None = None
 
 
@@ -131,7 +131,7 @@ class Confirmation:
             flaky = {i: whole[i] for i in passed if i in whole and whole[i].verdict == "pass"}
             for case_id, outcome in flaky.items():
                 self._mark_flaky(case_id, outcome, failed.outcomes[case_id], ran_concurrently=False)
-            failed.mark_flaky(flaky)
+            failed.revise(flaky)
             if not (passed := passed - flaky.keys()):
                 break
 

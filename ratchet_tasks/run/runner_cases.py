@@ -25,7 +25,6 @@ class RunnerCases:
         self._selector = Selector(planned.name, Selection(scope, shard=planned.shard)) if scope else None
         self._lock = threading.Lock()
         self._is_case: set[str] = set()
-        self._flaky: set[str] = set()
         self.tests: dict[str, Test] = {}
         self.outcomes = dispatcher.test_outcomes
 
@@ -33,19 +32,17 @@ class RunnerCases:
         return id_of_test(self._planned.name, test.file, test.name)
 
     def add(self, tests: Iterable[Test]) -> None:
-        """A test that is already here replaces its earlier result, but a pass doesn't make it less flaky."""
+        """A test that is already here replaces its earlier result, unless that was flaky and it passes."""
         with self._lock:
             new = {case_id: test for test in tests if self.tests.get(case_id := self.id_of(test)) is not test}
-            flaky = {i for i in self._flaky if i in new and new[i].verdict == "pass"}
             cases = [i for i, test in new.items() if i not in self.tests and self._is_in_scope(test)]
             self.tests |= new
             self._is_case.update(cases)
             records = [
                 record_of(case_id, new[case_id], self._planned.entry.binding_hash) for case_id in cases
             ]
-            self.revise(
-                {case_id: outcome_of(test) for case_id, test in new.items() if case_id not in flaky}, records
-            )
+            outcomes = {i: outcome_of(test) for i, test in new.items() if not self._stays_flaky(i, test)}
+            self.revise(outcomes, records)
 
     def revise(self, outcomes: dict[str, Outcome], new_cases: list[CaseRecord] | None = None) -> None:
         self.outcomes |= outcomes
@@ -53,10 +50,6 @@ class RunnerCases:
             case_id: outcome for case_id, outcome in outcomes.items() if case_id in self._is_case
         }:
             self._dispatcher.conclude(in_scope, new_cases)
-
-    def mark_flaky(self, outcomes: dict[str, Outcome]) -> None:
-        self._flaky.update(outcomes)
-        self.revise(outcomes)
 
     def add_reused(self, run_id: str, tests: list[Test]) -> None:
         self.add(tests)
@@ -116,6 +109,9 @@ class RunnerCases:
                     file, name, "skipped" if case.verdict == "skipped" else "pass", tags=case.tags or []
                 )
         return [test for test in known.values() if test.name != LOAD and test.verdict != "skipped"]
+
+    def _stays_flaky(self, case_id: str, test: Test) -> bool:
+        return test.verdict == "pass" and case_id in self.outcomes and self.outcomes[case_id].flaky
 
     def _is_in_scope(self, test: Test) -> bool:
         selector = self._selector

@@ -44,7 +44,7 @@ class _BaseJudging:
         self._part.runners = [
             _unsplit(item) if item.name in self._kept else item for item in self._part.runners
         ]
-        self._part.expected = lambda case_id: "pass" if self._may_excuse(case_id) else None
+        self._part.expected = lambda case_id: "pass" if self._needs_retries(case_id) else None
         self._wanted: set[str] = set()
         self._rechecked: set[str] = set()
         self._is_done = False
@@ -66,7 +66,7 @@ class _BaseJudging:
         self._judging = judging = PartSteps(self._session, self._part, choose)
         _only_if(lambda: bool(self._wanted), judging.read)
         for setup, (step, names) in judging.of_setups.items():
-            _only_if(partial(self._lacks, setup, names), step)
+            _only_if(partial(self._needs_setup, setup, names), step)
         for name, steps in judging.of_checks.items():
             item = self._work[name]
             if isinstance(item, PlannedRunner) and name in self._kept and (whole := steps[-1].action):
@@ -79,7 +79,8 @@ class _BaseJudging:
     def finish(self) -> None:
         """The cache gives the verdicts that are not in doubt."""
         # Work that `--fail-fast` put off may have failed since the base was judged.
-        for step in self._steps if self._is_done and any(map(self._has_open_doubt, self._work)) else ():
+        may_have_gone_on = self._is_done and self._session.plan.options.fail_fast
+        for step in self._steps if may_have_gone_on and any(map(self._has_open_doubt, self._work)) else ():
             if step.action and not (step.is_current and step.is_current()):
                 step.action()
         dispatcher = self._judging.dispatcher
@@ -99,7 +100,7 @@ class _BaseJudging:
     def _wants_any(self, names: list[str]) -> bool:
         return not self._wanted.isdisjoint(names)
 
-    def _lacks(self, setup: SetupSpec, names: list[str]) -> bool:
+    def _needs_setup(self, setup: SetupSpec, names: list[str]) -> bool:
         return self._wants_any(names) and not self._judging.dispatcher.is_ready(setup)
 
     def _has_open_doubt(self, name: str) -> bool:
@@ -113,8 +114,8 @@ class _BaseJudging:
     def _is_in_doubt(self, case_id: str) -> bool:
         return is_in_doubt(self._session.ledger.run, case_id, self._cached_verdict(case_id))
 
-    def _may_excuse(self, case_id: str) -> bool:
-        """Whether a failure on the base needs its retries. After a stop, any case may yet come into doubt."""
+    def _needs_retries(self, case_id: str) -> bool:
+        """For a failure on the base. Once `--fail-fast` has stopped, any case may yet come into doubt."""
         return self._session.plan.is_stopped or self._is_in_doubt(case_id)
 
     def _choose(self) -> None:

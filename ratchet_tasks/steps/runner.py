@@ -162,9 +162,7 @@ class RunnerSteps:
         }
         hung = {case_id for case_id, test in failed.items() if test.failure == "hang"}
         again = partial(start_tests, self._dispatcher, self._planned)
-        self._confirmation.submit_tests(
-            self._job, FailedTests(outcomes, hung, again, cases.mark_flaky, withdraw)
-        )
+        self._confirmation.submit_tests(self._job, FailedTests(outcomes, hung, again, cases.revise, withdraw))
 
 
 def start_tests(

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _PRELUDE, _COMMAND = "RATCHET_PRELUDE", "_ratchet_command"
 _JOINS = re.compile(r"[;&|!`(\n]")
-# Given as bash's argument, such a command finds its own text in a search for processes. And bash becomes its
-# last program, so a `setsid` would lead the session, and then returns without waiting.
+# Commands with these programs are run through `eval`. As bash's argument, a command's text would be found by
+# its own `pgrep -f`. And bash would replace itself with `setsid`, which then returns without waiting.
 _NEEDS_A_PARENT = re.compile(r"(?<![\w.-])(?:setsid|pgrep|pkill|ps)(?![\w./-])")
 _EXPORTS_FUNCTIONS = r"\b(?:export|declare|typeset) +-\w*f|\bset +(?:-\w*a|-o allexport)"
 _RELAYS = ("tee", "tail", "cat")
@@ -79,7 +79,7 @@ def _strict(command: str, is_bash_3: bool) -> tuple[str, tuple[str, ...]]:
         if deciding < len(pipeline.programs) - 1 and pipeline.followed_by != "&":
             status = f'; _ratchet_status $? "${{PIPESTATUS[@]:{deciding}}}"; }}'
             insertions += [(pipeline.start, "{ "), (pipeline.end, status)]
-        elif is_bash_3 and script.has_several_lines and _escapes_bash_3(pipeline, command):
+        elif is_bash_3 and script.has_several_lines and _is_missed_by_bash_3(pipeline, command):
             insertions += [(pipeline.start, "{ "), (pipeline.end, "; _ratchet_repeat $?; }")]
         if pipeline.is_negated:
             status = f"; {NEGATED} $? {shlex.quote(pipeline.programs[deciding])}; }}"
@@ -97,7 +97,7 @@ def _strict(command: str, is_bash_3: bool) -> tuple[str, tuple[str, ...]]:
     return command, (*options, "set -e") if script.has_several_lines else tuple(options)
 
 
-def _escapes_bash_3(pipeline: "Pipeline", command: str) -> bool:
+def _is_missed_by_bash_3(pipeline: "Pipeline", command: str) -> bool:
     """The `set -e` of macOS's bash overlooks a subshell, `[[ ]]`, `(( ))` and a pipe into a block."""
     ends_in_block = len(pipeline.programs) > 1 and not pipeline.programs[-1]
     return pipeline.followed_by != "&" and (ends_in_block or command.startswith(("(", "[["), pipeline.start))

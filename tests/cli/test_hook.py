@@ -33,6 +33,12 @@ def blocks(box, times):
     return ["decision" in stop(box) for _ in range(times)]
 
 
+def start_from_a_failing_commit(box):
+    box.write("price", "4\n")
+    box.commit()
+    stop(box)
+
+
 def cover_up(box):
     box.write("price", "4\n")
     box.write("tests/price.sh", "true\n")
@@ -113,9 +119,7 @@ def test_a_check_that_was_committed_after_a_green_stop_is_guarded(till):
 
 
 def test_a_failure_that_was_mended_since_the_base_is_no_longer_known(till):
-    till.write("price", "4\n")
-    till.commit()
-    stop(till)
+    start_from_a_failing_commit(till)
     till.write("price", "3\n")
     till.commit()
     till.write("price", "5\n")
@@ -123,9 +127,7 @@ def test_a_failure_that_was_mended_since_the_base_is_no_longer_known(till):
 
 
 def test_the_report_says_why_a_failure_of_the_base_itself_is_not_known(till):
-    till.write("price", "4\n")
-    till.commit()
-    stop(till)
+    start_from_a_failing_commit(till)
     assert "a failure is known only if its baseline has it" in till.report().json["warnings"][0]
 
 
@@ -137,7 +139,7 @@ def test_an_edit_of_the_code_alone_is_judged_once(till):
     assert (stop(till), till.lines("runs")) == ({}, ["judged"] * 2)
 
 
-def test_a_committed_bug_is_not_trusted_for_a_fix_that_is_not(till):
+def test_an_uncommitted_fix_does_not_excuse_a_committed_bug(till):
     assert stop(till) == {}
     till.write("price", "4\n")
     till.commit()

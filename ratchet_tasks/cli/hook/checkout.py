@@ -32,6 +32,11 @@ def base_commit(root: Path, head: str, trusted: Sequence[str]) -> str:
     return next(iter(_lines(root, "rev-list", "--reverse", f"{start}..{head}", "--", ".ratchet")), start)
 
 
+def is_on_default_branch(root: Path, head: str) -> bool:
+    """Also true in a repository that has no default branch."""
+    return base_commit(root, head, trusted=()) == head
+
+
 def _start_of_work(root: Path, head: str, trusted: Sequence[str]) -> str:
     """The merge base with the default branch. On that branch, a commit must not excuse what it brought."""
     patterns = ("refs/remotes/origin/HEAD", "refs/remotes/*/HEAD", "refs/heads/main", "refs/heads/master")

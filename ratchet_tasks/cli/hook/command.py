@@ -115,9 +115,8 @@ def _refresh(memory: Memory, project: Project, options: flags.Options, notes: li
     from ratchet_tasks.cli.hook.findings import judge
 
     # On the default branch, the base stays behind HEAD until a stop finds a clean tree.
-    newer_base = None
-    if head and base != head and not options.baseline_ref:
-        newer_base = head if checkout.base_commit(project.root, head, ()) == head else None
+    is_behind = head and base != head and not options.baseline_ref
+    newer_base = head if head and is_behind and checkout.is_on_default_branch(project.root, head) else None
     options = options._replace(
         baseline_ref=base, allow_known_failures=True, no_holdout=True, no_llm_judge=True
     )
